@@ -1,0 +1,1 @@
+"""Counterfactual fairness by optimal transport."""
