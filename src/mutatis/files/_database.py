@@ -1,0 +1,23 @@
+"""DuckDB, confined to one private file."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+
+@contextmanager
+def database_on(data: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """Yield a connection and the path of a copy of `data`.
+
+    DuckDB never sees the user's path, which it could take for a glob pattern or a URL.
+    """
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "table")
+        copy.write_bytes(data)
+        with duckdb.connect(config={**offline, "temp_directory": folder}) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection, str(copy)
