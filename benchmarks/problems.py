@@ -1,0 +1,56 @@
+"""The transport problems that the benchmarks solve, each made from a seed."""
+
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def gaussian(n, m, d, seed):
+    rng = np.random.default_rng(seed)
+    spreads = rng.uniform(0.7, 1.4, d)
+    return rng.normal(size=(n, d)), rng.normal(size=(m, d)) * spreads + 0.5
+
+
+def student(n, m, d, seed):
+    rng = np.random.default_rng(seed)
+    return rng.standard_t(2, (n, d)), rng.standard_t(2, (m, d)) + 0.5
+
+
+def lognormal(n, m, d, seed):
+    return tuple(np.exp(side) for side in gaussian(n, m, d, seed))
+
+
+def clusters(n, m, d, seed, apart):
+    """Five unit clusters whose centres are about `apart` from each other, in other proportions."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(5, d)) * apart / np.sqrt(2 * d)
+    return tuple(
+        centres[rng.choice(5, size, p=rng.dirichlet([3] * 5))] + rng.normal(size=(size, d))
+        for size in (n, m)
+    )
+
+
+def categorical(n, m, columns, seed):
+    """Columns of 2 to 8 levels with other frequencies on each side, one-hot encoded."""
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(2, 9, columns)
+    return tuple(
+        np.hstack([np.eye(k)[rng.choice(k, size, p=rng.dirichlet([3] * k))] for k in levels])
+        / np.sqrt(2)
+        for size in (n, m)
+    )
+
+
+def adult(rows, seed):
+    """Women and men of the Adult table, on the thesis's 36 standardised columns."""
+    import pandas as pd
+
+    table = pd.read_csv(DATA / "adult.csv").sample(rows, random_state=seed)
+    numbers = table[["age", "education_num", "capital_gain", "capital_loss", "hours_per_week"]]
+    levels = pd.get_dummies(table[["workclass", "marital_status", "occupation"]])
+    marks = [table.race == "White", table.relationship == "Own-child"]
+    points = np.column_stack([numbers, *marks, levels]).astype(float)
+    points = (points - points.mean(axis=0)) / points.std(axis=0)
+    return points[table.sex == "Female"], points[table.sex == "Male"]

@@ -1,0 +1,56 @@
+"""Run independent pieces of work on threads, without ever blocking Ctrl-C for long."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from mutatis.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Each thread of a sweep keeps its own shortlists, so more threads would only cost memory.
+_MOST_THREADS = 16
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs == 0:
+        raise InputError("n_jobs is 0. Give a number of threads, or -1 for every core.")
+    n_jobs = n_jobs or -1
+    return min(n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs), _MOST_THREADS)
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # knows about affinity and container limits
+
+    return int(cpu_count())
+
+
+def run_in_lanes(
+    work: Callable[[int, Task], Result], tasks: Sequence[Task], lanes: int
+) -> list[Result]:
+    """Return `work(lane, task)` for each task, in order. A lane runs one task at a time.
+
+    The calling thread is lane 0, so it sees Ctrl-C between its tasks and stops the others.
+    """
+    results: dict[int, Result] = {}
+    waiting = iter(list(enumerate(tasks)))
+    stop = threading.Event()
+
+    def drain(lane: int) -> None:
+        try:
+            while not stop.is_set() and (item := next(waiting, None)):
+                results[item[0]] = work(lane, item[1])
+        finally:
+            stop.set()
+
+    with ThreadPoolExecutor(max(1, lanes - 1)) as pool:
+        others = [pool.submit(drain, lane) for lane in range(1, min(lanes, len(tasks)))]
+        drain(0)
+        for other in others:
+            other.result()
+    return [results[position] for position in range(len(tasks))]

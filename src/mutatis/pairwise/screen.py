@@ -1,0 +1,86 @@
+"""The innermost loop of a sweep: 4 x 16 single-precision inner products, kept in registers.
+
+Numba's vectoriser cannot hold a block of accumulators in registers, so this one loop is spelled
+as LLVM vector operations. They are portable: LLVM lowers them to whatever the processor has.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+BLOCK_ROWS = 4
+BLOCK_COLUMNS = 16
+
+_LANE = ir.IntType(32)
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(ir.FloatType(), BLOCK_COLUMNS)
+
+
+@intrinsic
+def screen_block(
+    typing_context: Any, left: Any, right: Any, row: Any, column: Any, terms: Any
+) -> Any:
+    """Set bit 16 i + j where `f[i] + g[j] + left[:, i] @ right[:, j] < max(s[i], t[j])`.
+
+    `left` and `right` are C-ordered float32 arrays of shape (d, tile), and `terms` holds f, g, s
+    and t as its rows. Indices i and j count from `row` and `column`.
+    """
+    return types.uint64(left, right, types.intp, types.intp, terms), _emit_block
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, mask: Any) -> Any:
+    """Position of the lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return types.intp(types.uint64), emit
+
+
+def _emit_block(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    left, right, terms = (
+        context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 4)
+    )
+    row, column = arguments[2:4]
+    depth, width = cgutils.unpack_tuple(builder, left.shape)
+    multiply_add = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), "llvm.fmuladd.v16f32"
+    )
+
+    def address(array: Any, line: Any, position: Any) -> Any:
+        return builder.gep(array.data, [builder.add(builder.mul(line, width), position)])
+
+    def across_columns(array: Any, line: Any) -> Any:
+        pointer = builder.bitcast(address(array, line, column), _VECTOR.as_pointer())
+        return builder.load(pointer, align=4)
+
+    def repeated(array: Any, line: Any, i: int) -> Any:
+        value = builder.load(address(array, line, builder.add(row, _WORD(i))))
+        first = builder.insert_element(_VECTOR(None), value, _LANE(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_LANE, BLOCK_COLUMNS)(None))
+
+    f, g, s, t = (_WORD(line) for line in range(4))
+    starts = [
+        builder.fadd(repeated(terms, f, i), across_columns(terms, g)) for i in range(BLOCK_ROWS)
+    ]
+    sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+    with cgutils.for_range(builder, depth) as loop:
+        columns = across_columns(right, loop.index)
+        for i, total in enumerate(sums):
+            operands = [repeated(left, loop.index, i), columns, builder.load(total)]
+            builder.store(builder.call(multiply_add, operands), total)
+
+    mask = _WORD(0)
+    column_limits = across_columns(terms, t)
+    for i, total in enumerate(sums):
+        row_limit = repeated(terms, s, i)
+        row_is_looser = builder.fcmp_ordered(">", row_limit, column_limits)
+        limits = builder.select(row_is_looser, row_limit, column_limits)
+        below = builder.fcmp_ordered("<", builder.load(total), limits)
+        bits = builder.zext(builder.bitcast(below, ir.IntType(BLOCK_COLUMNS)), _WORD)
+        mask = builder.or_(mask, builder.shl(bits, _WORD(BLOCK_COLUMNS * i)))
+    return mask

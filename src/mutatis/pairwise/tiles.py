@@ -1,0 +1,33 @@
+"""Lay points out for sweeps: in tiles centred on themselves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mutatis.arrays import Floats, Singles
+
+
+class Tiles(NamedTuple):
+    """Points in runs of equal length. The last run is padded with copies of the last point."""
+
+    points: Floats  # (n, d)
+    centres: Floats  # (tiles, d)
+    offsets: Floats  # (tiles, d, width): each point minus its tile's centre
+    rough_offsets: Singles  # the same, times the side's factor in -2 x.y
+    squared_norms: Floats  # (tiles, width), of the offsets
+    radii: Floats  # (tiles,)
+
+
+def tile(points: Floats, factor: float) -> Tiles:
+    """Cut points, already in spatial order, into tiles."""
+    count, dimension = points.shape
+    # Narrow tiles are skipped more often, but in high dimension few are skipped anyway. 144 is
+    # no power of two, so a tile's coordinates do not fight over the same cache sets.
+    width = 64 if dimension <= 6 else 144
+    padded = points[np.minimum(np.arange(-(-count // width) * width), count - 1)]
+    offsets = np.ascontiguousarray(padded.reshape(-1, width, dimension).transpose(0, 2, 1))
+    centres = offsets.mean(axis=2)
+    offsets -= centres[:, :, None]
+    squared_norms = np.einsum("tkw,tkw->tw", offsets, offsets)
+    rough = offsets.astype(np.float32) * np.float32(factor)
+    return Tiles(points, centres, offsets, rough, squared_norms, np.sqrt(squared_norms.max(axis=1)))
