@@ -11,8 +11,14 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints, Singles
 from mutatis.compiling import kernel, step
-from mutatis.pairwise.screen import BLOCK_COLUMNS, BLOCK_ROWS, lowest_bit, screen_block
 from mutatis.pairwise.tiles import Tiles
+from mutatis.pairwise.vectors import (
+    BLOCK_COLUMNS,
+    BLOCK_ROWS,
+    lowest_bit,
+    screen_block,
+    squared_difference_of_fours,
+)
 
 NOBODY = -1
 # Stands for "no limit". Costs are scaled to about 1, and this still fits single precision.
@@ -34,18 +40,11 @@ class Shortlists(NamedTuple):
 
 @step
 def _squared_distance(x: Floats, i: int, y: Floats, j: int) -> float:
-    # Four running sums in a fixed order: quick, and the same bits wherever it is called.
-    a = b = c = d = 0.0
     whole = x.shape[1] // 4
-    for block in range(whole):
-        k = np.uint32(4 * block)
-        a += (x[i, k] - y[j, k]) ** 2
-        b += (x[i, k + 1] - y[j, k + 1]) ** 2
-        c += (x[i, k + 2] - y[j, k + 2]) ** 2
-        d += (x[i, k + 3] - y[j, k + 3]) ** 2
+    total: float = squared_difference_of_fours(x[i], y[j], whole) if whole else 0.0
     for rest in range(4 * whole, x.shape[1]):
-        a += (x[i, rest] - y[j, rest]) ** 2
-    return (a + b) + (c + d)
+        total += (x[i, rest] - y[j, rest]) ** 2
+    return total
 
 
 @step

@@ -26,8 +26,20 @@ def arcs_between(costs: Costs, *pairs: Pairs) -> Arcs:
     keys.sort()
     keys = keys[np.append(True, keys[1:] != keys[:-1])] * np.uint64(_UNSCRAMBLE)
     rows, columns = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
+    return _priced(costs, rows, columns)
+
+
+def all_arcs(costs: Costs) -> Arcs:
+    """Every pair, diagonal by diagonal, which mixes them as well as a shuffle and is quicker."""
+    n, m = costs.shape
+    rows = np.arange(n, dtype=np.uint32)
+    columns = (np.arange(m, dtype=np.uint32)[:, None] + rows) % np.uint32(m)
+    return _priced(costs, np.tile(rows, m), columns.ravel())
+
+
+def _priced(costs: Costs, rows: Ints, columns: Ints) -> Arcs:
     heads = columns + np.uint32(costs.shape[0])
-    return Arcs(rows, heads, costs.between(rows, columns), np.empty(len(keys)))
+    return Arcs(rows, heads, costs.between(rows, columns), np.empty(len(rows)))
 
 
 def shortlisted(rows: Shortlists, columns: Shortlists) -> tuple[Pairs, Pairs]:

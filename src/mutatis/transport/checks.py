@@ -11,7 +11,10 @@ MOST_POINTS = 20_000_000
 
 def finite_array(values: ArrayLike, name: str) -> Floats:
     try:
-        array = np.asarray(values).astype(np.float64, order="C", casting=_casting(values))
+        array = np.asarray(values)
+        if np.iscomplexobj(array):
+            raise TypeError("it is complex")
+        array = np.require(array, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
     except (TypeError, ValueError) as error:
         raise InputError(f"`{name}` must be an array of real numbers: {error}.") from None
     if not np.isfinite(array).all():
@@ -21,10 +24,6 @@ def finite_array(values: ArrayLike, name: str) -> Floats:
             f"{where[0].tolist()}. Fill them in or drop those rows."
         )
     return array
-
-
-def _casting(values: ArrayLike) -> "np._CastingKind":
-    return "same_kind" if np.iscomplexobj(values) else "unsafe"
 
 
 def as_points(values: ArrayLike, name: str) -> Floats:

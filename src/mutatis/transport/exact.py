@@ -206,7 +206,7 @@ def _normalised(x: Floats, y: Floats) -> tuple[Floats, Floats, int]:
 
 
 def _quartiles(points: Floats) -> Floats:
-    sample = np.sort(points[:: 1 + len(points) // 256], axis=0)
+    sample = np.sort(points[:: 1 + len(points) // 32], axis=0)
     count = len(sample)
     return sample[[(count - 1) // 4, count // 2, count - 1 - (count - 1) // 4]]
 

@@ -12,7 +12,7 @@ from mutatis.compiling import kernel
 from mutatis.pairwise.cells import Cells
 from mutatis.pairwise.costs import Costs, Wanted
 from mutatis.pairwise.sweeps import UNLIMITED
-from mutatis.transport.candidates import arcs_between, shortlisted
+from mutatis.transport.candidates import all_arcs, arcs_between, shortlisted
 from mutatis.transport.masses import Flows, share_out
 from mutatis.transport.simplex import Arcs
 
@@ -36,9 +36,8 @@ class Solution(NamedTuple):
 
 def from_nothing(costs: Costs) -> Start:
     """Every arc, for problems so small that a guess would cost more than it saves."""
-    n, m = costs.shape
-    arcs = arcs_between(costs, (np.repeat(np.arange(n), m), np.tile(np.arange(m), n)))
-    return Start(arcs, np.zeros(n + m), 16 * float(np.abs(arcs.cost).max()) or 1.0)
+    arcs = all_arcs(costs)
+    return Start(arcs, np.zeros(sum(costs.shape)), 16 * float(np.abs(arcs.cost).max()) or 1.0)
 
 
 def from_coarse(costs: Costs, rows: Cells, columns: Cells, coarse: Solution, threads: int) -> Start:

@@ -1,7 +1,7 @@
-"""The innermost loop of a sweep: 4 x 16 single-precision inner products, kept in registers.
+"""The innermost loops of a sweep, spelled as LLVM vector operations.
 
-Numba's vectoriser cannot hold a block of accumulators in registers, so this one loop is spelled
-as LLVM vector operations. They are portable: LLVM lowers them to whatever the processor has.
+Numba's vectoriser can neither hold a block of accumulators in registers nor promise an order of
+summation. These loops are portable: LLVM lowers them to whatever the processor has.
 """
 
 from typing import Any
@@ -39,6 +39,25 @@ def lowest_bit(typing_context: Any, mask: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
     return types.intp(types.uint64), emit
+
+
+@intrinsic
+def squared_difference_of_fours(typing_context: Any, a: Any, b: Any, fours: Any) -> Any:
+    """Sum (a - b)^2 over the first `4 * fours` entries, to the same bits wherever it is called."""
+    return types.float64(a, b, types.intp), _emit_squared_difference
+
+
+def _emit_squared_difference(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    four = ir.VectorType(ir.DoubleType(), 4)
+    arrays = [context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1)]
+    pointers = [builder.bitcast(array.data, four.as_pointer()) for array in arrays]
+    sums = cgutils.alloca_once_value(builder, four(None))
+    with cgutils.for_range(builder, arguments[2]) as loop:
+        a, b = (builder.load(builder.gep(pointer, [loop.index]), align=8) for pointer in pointers)
+        difference = builder.fsub(a, b)
+        builder.store(builder.fadd(builder.load(sums), builder.fmul(difference, difference)), sums)
+    lanes = [builder.extract_element(builder.load(sums), _LANE(lane)) for lane in range(4)]
+    return builder.fadd(builder.fadd(*lanes[:2]), builder.fadd(*lanes[2:]))
 
 
 def _emit_block(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
