@@ -25,6 +25,17 @@ class Wanted(NamedTuple):
     potentials: Floats  # (n, 2)
     count: int = 1
     limit: float = -UNLIMITED
+    # Mixed ties keep points from all picking the same few partners, but depend on position.
+    mix_ties: bool = True
+
+    @classmethod
+    def nothing(cls, potentials: Floats) -> "Wanted":
+        """Only lend plain (n,) potentials to the other side's search."""
+        return cls(np.column_stack([potentials, np.zeros(len(potentials))]))
+
+    @classmethod
+    def best(cls, potentials: Floats, count: int) -> "Wanted":
+        return cls.nothing(potentials)._replace(count=count, limit=UNLIMITED)
 
 
 class Costs(ABC):
@@ -126,6 +137,7 @@ def _empty_lists(wanted: Wanted) -> Shortlists:
         np.full(shape, wanted.limit),
         np.full(shape, sweeps.NOBODY, np.int32),
         np.empty(shape[0], np.float32),
+        7919 if wanted.mix_ties else 0,
     )
     sweeps.reset_limits(lists)
     return lists

@@ -1,4 +1,4 @@
-"""Find equal points."""
+"""Find equal points, and treat them alike."""
 
 import numpy as np
 
@@ -13,21 +13,37 @@ def distinct_rows(points: Floats) -> tuple[Ints, Ints]:
 
     The distinct points come in an order that depends on their values alone.
     """
-    bits = np.ascontiguousarray(points + 0.0).view(np.uint64)  # adding 0 turns -0.0 into 0.0
-    hashes = np.empty(len(bits), np.uint64)
-    _hash_rows(bits, hashes)
-    _, kept, labels = np.unique(hashes, return_index=True, return_inverse=True)
+    bits = _bits(points)
+    _, kept, labels = np.unique(_hashes(bits, 0), return_index=True, return_inverse=True)
     if len(kept) < len(bits) and not np.array_equal(bits[kept][labels], bits):  # a hash collision
         _, kept, labels = np.unique(bits, axis=0, return_index=True, return_inverse=True)
     return kept, labels
 
 
+def lots(points: Floats, seed: int) -> Floats:
+    """A number in [0, 1) for each row, as good as random but fixed by its values and the seed."""
+    return (_hashes(_bits(points), seed) >> np.uint64(11)) / 2.0**53
+
+
+def _bits(points: Floats) -> Ints:
+    # Adding 0 turns -0.0 into 0.0, and NaN has many spellings.
+    plain = np.where(np.isnan(points), np.inf, points + 0.0)
+    return np.ascontiguousarray(plain).view(np.uint64)
+
+
+def _hashes(bits: Ints, seed: int) -> Ints:
+    start = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+    hashes = np.full(len(bits), start)
+    _hash_rows(bits, hashes)
+    return hashes
+
+
 @kernel
 def _hash_rows(bits: Ints, hashes: Ints) -> None:
     for row in range(len(bits)):
-        state = _MIXER
+        state = hashes[row]
         for axis in range(bits.shape[1]):
             word = bits[row, axis]
             state = (state ^ word ^ (word >> np.uint64(32))) * _MIXER
             state ^= state >> np.uint64(29)
-        hashes[row] = state
+        hashes[row] = state * _MIXER

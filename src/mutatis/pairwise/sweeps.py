@@ -36,6 +36,7 @@ class Shortlists(NamedTuple):
     reduced: Floats  # (n, k), starting at the limit that a partner must beat
     partners: Ints  # (n, k), starting at NOBODY
     limits: Singles  # (n + padding,): the last of `reduced`, rounded up
+    tie_mixer: int  # 0 breaks ties alike for every point
 
 
 @step
@@ -63,9 +64,8 @@ def reduced_cost(cost: float, u: Floats, i: int, v: Floats, j: int) -> float:
 
 
 @step
-def _tie_rank(point: int, partner: int) -> int:
-    # Scrambled, or on tied data every point would shortlist the same few partners.
-    return ((partner + 7919 * point) * 2654435761) & 0xFFFFFFFF
+def _tie_rank(lists: Shortlists, point: int, partner: int) -> int:
+    return ((partner + lists.tie_mixer * point) * 2654435761) & 0xFFFFFFFF
 
 
 @step
@@ -79,7 +79,7 @@ def _offer(lists: Shortlists, point: int, partner: int, reduced: float) -> None:
             break
         if reduced == values[point, ahead] and (
             partners[point, ahead] == NOBODY
-            or _tie_rank(point, partner) > _tie_rank(point, partners[point, ahead])
+            or _tie_rank(lists, point, partner) > _tie_rank(lists, point, partners[point, ahead])
         ):
             break
         if slot <= last:

@@ -11,7 +11,6 @@ from mutatis.arrays import Floats, Ints
 from mutatis.compiling import kernel
 from mutatis.pairwise.cells import Cells
 from mutatis.pairwise.costs import Costs, Wanted
-from mutatis.pairwise.sweeps import UNLIMITED
 from mutatis.transport.candidates import all_arcs, arcs_between, shortlisted
 from mutatis.transport.masses import Flows, share_out
 from mutatis.transport.simplex import Arcs
@@ -44,10 +43,16 @@ def from_coarse(costs: Costs, rows: Cells, columns: Cells, coarse: Solution, thr
     n, m = costs.shape
     coarse_u, coarse_v = np.split(coarse.potentials, [len(rows.starts)])
     to_columns, to_rows = costs.merged(None, columns), costs.merged(rows, None)
-    u = to_columns.cheapest(_best(np.zeros(n), 1), _given(coarse_v), threads)[0].reduced[:, 0]
-    v = to_rows.cheapest(_given(coarse_u), _best(np.zeros(m), 1), threads)[1].reduced[:, 0]
+    u = to_columns.cheapest(Wanted.best(np.zeros(n), 1), Wanted.nothing(coarse_v), threads)[
+        0
+    ].reduced[:, 0]
+    v = to_rows.cheapest(Wanted.nothing(coarse_u), Wanted.best(np.zeros(m), 1), threads)[1].reduced[
+        :, 0
+    ]
 
-    lists = costs.cheapest(_best(u, min(_PARTNERS, m)), _best(v, min(_PARTNERS, n)), threads)
+    lists = costs.cheapest(
+        Wanted.best(u, min(_PARTNERS, m)), Wanted.best(v, min(_PARTNERS, n)), threads
+    )
     inherited = share_out(coarse.flows, rows.weights, columns.weights)
     arcs = arcs_between(costs, *shortlisted(*lists), (inherited.rows, inherited.columns))
 
@@ -57,14 +62,6 @@ def from_coarse(costs: Costs, rows: Cells, columns: Cells, coarse: Solution, thr
     masses = np.concatenate([rows.weights, columns.weights]) / rows.weights.sum()
     potentials = np.concatenate([u + lists[0].reduced[:, 0], v])
     return Start(arcs, _balanced(arcs, potentials, masses, n, _BLUR * doubt), doubt)
-
-
-def _given(potentials: Floats) -> Wanted:
-    return Wanted(np.column_stack([potentials, np.zeros(len(potentials))]))
-
-
-def _best(potentials: Floats, count: int) -> Wanted:
-    return _given(potentials)._replace(count=count, limit=UNLIMITED)
 
 
 def _balanced(arcs: Arcs, potentials: Floats, masses: Floats, n_rows: int, blur: float) -> Floats:

@@ -1,0 +1,167 @@
+"""The one encoder: cells to points, whose squared distance says how unlike two people are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from mutatis import weighted
+from mutatis.arrays import Floats, Ints
+from mutatis.errors import InputError
+from mutatis.tables.columns import Column
+
+Scale = Literal["robust", "standard", "rank", "none"]
+Texture = Literal["discrete", "lumpy", "smooth"]
+
+_FENCE = 10.0  # standard deviations of the bulk
+_TRIMMED_SHARE = 0.005
+_MOST_AXES = 48
+_SHARED_AXES = 16
+_MOST_DISCRETE_VALUES = 20
+_HEAVY_TIE = 0.15
+
+
+@dataclass(frozen=True)
+class NumberCode:
+    """A scaled number and, if the column had gaps, a 0/1 axis that marks them."""
+
+    centre: float
+    unit: float
+    fence: float  # in units; beyond it, distance grows only by logarithm
+    knots: tuple[Floats, Floats] | None  # values and their ranks, if scaled by rank
+    has_gaps: bool
+    whole: bool
+    bounds: tuple[float, float]
+
+    @classmethod
+    def fit(cls, values: Floats, weights: Floats, scale: Scale) -> "NumberCode":
+        present = ~np.isnan(values)
+        values, weights = values[present], weights[present]
+        whole, bounds = not (values % 1).any(), (values.min(), values.max())
+        knots = None
+        if scale == "rank":
+            distinct, below, up_to = weighted.rank_spans(values, weights)
+            knots = distinct, (below + up_to) / 2
+            values = np.interp(values, *knots)
+        reach = _reach(values) if scale == "robust" else np.inf
+        bulk = np.abs(values - np.median(values)) <= reach
+        centre = weighted.mean(values[bulk], weights[bulk])
+        unit = weighted.mean((values[bulk] - centre) ** 2, weights[bulk]) ** 0.5
+        unit = 1.0 if scale == "none" or unit == 0 else unit
+        fence = (reach + abs(centre - np.median(values))) / unit
+        return cls(centre, unit, fence, knots, not present.all(), whole, bounds)
+
+    def scaled(self, values: Floats) -> Floats:
+        z = ((np.interp(values, *self.knots) if self.knots else values) - self.centre) / self.unit
+        inside = np.minimum(np.abs(z), self.fence)
+        return np.copysign(inside + np.log1p(np.abs(z) - inside), z)
+
+    def unscaled(self, z: Floats) -> Floats:
+        inside = np.minimum(np.abs(z), self.fence)
+        beyond = np.expm1(np.minimum(np.abs(z) - inside, 300))
+        values = np.copysign(inside + beyond, z) * self.unit + self.centre
+        return np.interp(values, *self.knots[::-1]) if self.knots else values
+
+    def valid(self, values: Floats, own: Floats) -> Floats:
+        """Whole if the column is, and within what was observed, or the person's own value."""
+        # Far below any measurement, this rounding removes last bits that vary with batch size.
+        digits = 0 if self.whole else 8 - int(np.log10(np.ptp(self.bounds) or 1.0))
+        rounded = np.where(np.abs(values - own) <= 10.0**-digits / 2, own, values.round(digits))
+        return np.clip(rounded, np.fmin(self.bounds[0], own), np.fmax(self.bounds[1], own))
+
+    def encode(self, values: Floats) -> Floats:
+        axes = [np.nan_to_num(self.scaled(values))]
+        return np.column_stack([*axes, np.isnan(values)] if self.has_gaps else axes)
+
+
+def _reach(values: Floats) -> float:
+    """How far from the median a value can lie before it looks like a slip of the keyboard."""
+    deviations = np.sort(np.abs(values - np.median(values)))
+    if len(values) < 10:
+        return np.inf
+    bulk = deviations[: -int(np.ceil(_TRIMMED_SHARE * len(values)))]
+    if not bulk.any():  # nearly constant: judge the few other values among themselves
+        others = deviations[deviations > 0]
+        return _FENCE * float(others[(len(others) - 1) // 2]) if len(others) else np.inf
+    return max(_FENCE * float(np.sqrt((bulk**2).mean())), float(bulk[-1]))
+
+
+@dataclass(frozen=True)
+class LevelCode:
+    """Corners one unit apart, so another level costs as much as one standard deviation."""
+
+    corners: Floats  # a row for each level, then one for a gap, then one for an unseen level
+
+    @classmethod
+    def fit(cls, values: Floats, level_count: int) -> "LevelCode":
+        counts = np.bincount(_corner_of(values, level_count), minlength=level_count + 2)
+        seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        if len(seen) <= 2:
+            corners = np.full((len(counts), 1), 0.5)
+            corners[np.sort(seen), 0] = np.arange(len(seen))
+            return cls(corners)
+        corners = np.zeros((len(counts), min(len(seen), _MOST_AXES)))
+        own_axes = len(seen) if len(seen) <= _MOST_AXES else _MOST_AXES - _SHARED_AXES
+        corners[seen[:own_axes], np.arange(own_axes)] = 1
+        if own_axes < len(seen):  # rare levels share axes, at nearly right angles to each other
+            directions = np.random.default_rng(0).normal(size=(len(seen) - own_axes, _SHARED_AXES))
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+            corners[seen[own_axes:], own_axes:] = directions
+        return cls(corners / np.sqrt(2))
+
+    def encode(self, values: Floats) -> Floats:
+        return self.corners[_corner_of(values, len(self.corners) - 2)]
+
+
+def _corner_of(values: Floats, level_count: int) -> Ints:
+    return np.nan_to_num(values, nan=level_count).astype(np.int64)
+
+
+class Encoder:
+    """Scales both groups alike, from the pooled rows."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        values: Floats,
+        weights: Floats,
+        scale: Scale,
+        column_weights: Mapping[str, float],
+    ) -> None:
+        if scale not in get_args(Scale):
+            raise InputError(f"scale is {scale!r}. Choose from {', '.join(get_args(Scale))}.")
+        for name, weight in column_weights.items():
+            if not 0 < weight < np.inf:
+                raise InputError(
+                    f"The weight of column {name!r} is {weight}. Give a positive number, "
+                    "or ignore the column."
+                )
+        self.columns = list(columns)
+        self.factors = [column_weights.get(column.name, 1.0) for column in columns]
+        self.codes = [
+            LevelCode.fit(cells, len(column.levels))
+            if column.kind == "category"
+            else NumberCode.fit(cells, weights, scale)
+            for column, cells in zip(columns, values.T, strict=True)
+        ]
+        self.textures = [_texture(*pair) for pair in zip(columns, values.T, strict=True)]
+
+    def encode(self, values: Floats, only: Sequence[int] | None = None) -> Floats:
+        """Points for rows of cells, using all the columns or only some."""
+        chosen = range(len(self.codes)) if only is None else only
+        blocks = [self.codes[k].encode(values[:, k]) * self.factors[k] for k in chosen]
+        return np.hstack(blocks) if blocks else np.zeros((len(values), 1))
+
+    @property
+    def numbers(self) -> dict[int, NumberCode]:
+        return {k: code for k, code in enumerate(self.codes) if isinstance(code, NumberCode)}
+
+
+def _texture(column: Column, cells: Floats) -> Texture:
+    """Whether a column has a few levels, many values with gaps or a heavy tie, or neither."""
+    counts = np.unique(cells, return_counts=True)[1]
+    if column.kind == "category" or len(counts) <= min(_MOST_DISCRETE_VALUES, len(cells) / 5):
+        return "discrete"
+    tied = counts.max() > max(_HEAVY_TIE * len(cells), 5)
+    return "lumpy" if tied or np.isnan(cells).any() else "smooth"

@@ -1,0 +1,131 @@
+"""What happened to each person, and which way is good."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from mutatis.arrays import Floats, Ints, Mask
+from mutatis.errors import InputError
+from mutatis.tables.columns import UNSEEN, Column, describe, label
+from mutatis.tables.frames import Series, as_list, listing, suggestion
+
+OutcomeKind = Literal["score", "decision", "amount", "classes"]
+
+MOST_CLASSES = 20
+_GOOD_NEWS = {"1", "true", "yes", "y", "approved", "accepted", "admitted", "granted", "hired"}
+_BAD_NEWS = {"0", "-1", "false", "no", "n", "denied", "declined", "refused", "rejected"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Scores and amounts as they are, decisions as 0 or 1, classes as positions among levels."""
+
+    kind: OutcomeKind
+    column: Column
+    values: Floats
+    threshold: float | None = None
+    favorable: tuple[str, ...] = ()
+    lower_is_better: bool = False
+
+    def take(self, rows: Ints) -> "Outcome":
+        return replace(self, values=self.values[rows])
+
+    def read(self, series: Series) -> Floats:
+        """More outcomes of the same kind."""
+        cells = self.column.read(series)
+        if self.kind != "decision":
+            return cells
+        good = [self.column.labels.index(text) for text in self.favorable]
+        return np.where(np.isnan(cells), np.nan, np.isin(cells, good))
+
+    @property
+    def has_verdicts(self) -> bool:
+        return self.kind in ("score", "decision")
+
+    def is_favorable(self, values: Floats) -> Mask:
+        if self.threshold is None:
+            return values >= 0.5
+        return values < self.threshold if self.lower_is_better else values >= self.threshold
+
+    def measure(self, values: Floats) -> Floats:
+        """What a group's mean is taken of: being favoured, or else the values themselves."""
+        return self.is_favorable(values).astype(np.float64) if self.kind == "score" else values
+
+    @property
+    def meaning(self) -> str:
+        name = self.column.name
+        if self.threshold is not None:
+            side = "below" if self.lower_is_better else "at least"
+            return f"{name} is {side} {self.threshold:g}"
+        return f"{name} is {' or '.join(self.favorable)}" if self.favorable else str(name)
+
+
+def read_outcome(
+    series: Series, favorable: Any, threshold: float | None, lower_is_better: bool
+) -> Outcome:
+    if favorable is not None and threshold is not None:
+        raise InputError(
+            "Both a favorable value and a threshold were given. "
+            "Give the first for a decision, or the second for a score."
+        )
+    if threshold is not None:
+        if not np.isfinite(threshold):
+            raise InputError(f"The threshold is {threshold}. Give a finite number.")
+        column = Column(series.name, "number")
+        return Outcome("score", column, column.read(series), float(threshold), (), lower_is_better)
+    column = describe(series)
+    values = column.read(series)
+    count = len(np.unique(values[~np.isnan(values)]))
+    if not count:
+        raise InputError(f"The outcome {series.name!r} is empty. Choose another column.")
+    if favorable is None and count > 2:
+        if column.kind == "number":
+            return Outcome("amount", column, values, lower_is_better=lower_is_better)
+        if column.kind not in ("category", "ordered") or count > MOST_CLASSES:
+            raise InputError(
+                f"The outcome {series.name!r} is no number, and has {count:,} different values. "
+                f"Give numbers, at most {MOST_CLASSES} classes, or the favorable value."
+            )
+        return Outcome("classes", column, values)
+    column = describe(series, categorical=True)
+    good = favorable_labels(column, favorable, lower_is_better)
+    absent = tuple(text for text in good if text not in column.labels)
+    column = replace(column, levels=column.levels + absent)
+    decision = Outcome("decision", column, np.full(len(series), UNSEEN), favorable=good)
+    return replace(decision, values=decision.read(series))
+
+
+def favorable_labels(column: Column, favorable: Any, lower_is_better: bool) -> tuple[str, ...]:
+    """The levels that the user named or, among labels such as 0/1 and yes/no, the evident one."""
+    labels = column.labels
+    if favorable is not None:
+        return tuple(_matching_label(column, value) for value in as_list(favorable))
+    good = [text for text in labels if text.casefold() in _GOOD_NEWS]
+    bad = [text for text in labels if text.casefold() in _BAD_NEWS]
+    if len(good) > 1 or len(bad) > 1 or len(good) + len(bad) < len(labels):
+        raise InputError(
+            f"Which value of {column.name!r} is the favorable one: {listing(labels)}? "
+            "Say so with favorable=, or --favorable on the command line."
+        )
+    if lower_is_better:
+        return (bad[0] if bad else "0",)
+    return (good[0] if good else "1",)
+
+
+def _matching_label(column: Column, value: Any) -> str:
+    spellings = {_spelling(text): text for text in column.labels}
+    if label(value) in column.labels:
+        return label(value)
+    # With a single level, everyone may simply have been refused.
+    if _spelling(label(value)) in spellings or len(spellings) == 1:
+        return spellings.get(_spelling(label(value)), label(value))
+    raise InputError(
+        f"{column.name!r} never has the favorable value {label(value)!r}. "
+        f"{suggestion(label(value), column.labels)}"
+    )
+
+
+def _spelling(text: str) -> str:
+    text = text.strip().casefold().removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(text, text)

@@ -1,0 +1,247 @@
+"""A table made ready for comparison, in an order that depends on its contents alone."""
+
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mutatis import weighted
+from mutatis.arrays import Floats, Ints, Mask
+from mutatis.errors import InputError
+from mutatis.tables import screening
+from mutatis.tables.columns import Column, describe, differ
+from mutatis.tables.encoding import Encoder
+from mutatis.tables.frames import Frame, as_list, listing, require_columns
+from mutatis.tables.partitions import NONE, Partition
+from mutatis.tables.roles import Roles
+
+MOST_ROWS = 5_000_000
+MOST_GROUPS = 50
+MOST_FEATURES = 2_000
+
+
+class People(NamedTuple):
+    """Some rows, as the models see them."""
+
+    values: Floats  # (n, features), as `Column.read` gives them
+    group: Ints
+    stratum: Ints
+
+    def take(self, positions: Ints | Mask) -> "People":
+        return People(self.values[positions], self.group[positions], self.stratum[positions])
+
+
+class Population:
+    """The usable rows of a table, sorted by group, stratum, features and outcome.
+
+    Rows equal in group, stratum and features form a *profile*. Models work on profiles, so equal
+    rows get equal answers.
+
+    Attributes
+    ----------
+    rows : each person's position in the table.
+    uses : for each column, its role or kind, or why it is left out.
+    skipped : for each reason, how many rows were left out.
+    """
+
+    def __init__(
+        self,
+        frame: Frame,
+        roles: Roles,
+        *,
+        other_roles: Mapping[str, Any] | None = None,
+        model_inputs: Collection[str] | None = None,
+        outcome: Floats | None = None,
+    ) -> None:
+        check_size(frame)
+        self.frame, self.random_state, self.n_jobs = frame, roles.random_state, roles.n_jobs
+        self.uses = roles.assigned(frame, other_roles or {})
+        self.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
+        self.strata = Partition(frame, as_list(roles.hold), roles.cuts or {})
+        weights = _weights(frame, roles.weights)
+        rows = self._usable_rows(roles, weights, outcome)
+        outcome = np.zeros(len(frame)) if outcome is None else outcome
+
+        group, stratum = self.groups.codes(frame)[rows], self.strata.codes(frame)[rows]
+        columns, values = self._features(roles, rows, group, outcome[rows], model_inputs)
+        identifiers = [frame[name] for name, use in self.uses.items() if use == "identifier"]
+        tie_breakers = [describe(series).read(series)[rows] for series in identifiers]
+        order = np.lexsort([*tie_breakers, weights[rows], outcome[rows], *values.T[::-1], stratum])
+        group = self._renumber_groups(group, values, order)
+        order = order[np.argsort(group[order], kind="stable")]
+
+        self.rows, self.weights = rows[order], weights[rows[order]]
+        self.people = People(values[order], group[order], stratum[order])
+        self.encoder = Encoder(
+            columns, self.people.values, self.weights, roles.scale, roles.column_weights or {}
+        )
+
+    @cached_property
+    def points(self) -> Floats:
+        return self.encoder.encode(self.people.values)
+
+    @cached_property
+    def profile(self) -> Ints:
+        """Each person's profile. Profiles are numbered in the order of the people."""
+        keys = np.column_stack(self.people)
+        return np.append(0, np.cumsum(differ(keys[1:], keys[:-1]).any(axis=1)))
+
+    @cached_property
+    def profile_starts(self) -> Ints:
+        """The first person of each profile, and at the end the number of people."""
+        return np.searchsorted(self.profile, np.arange(self.profile[-1] + 2))
+
+    @cached_property
+    def profile_weights(self) -> Floats:
+        return np.asarray(np.bincount(self.profile, self.weights), np.float64)
+
+    @cached_property
+    def typical_member(self) -> Ints:
+        """For each profile, the person with its median outcome."""
+        return (self.profile_starts[:-1] + self.profile_starts[1:] - 1) // 2
+
+    def members(self, group: int, stratum: int | None = None) -> Ints:
+        """The people of a group, or of one of its strata."""
+        start, stop = np.searchsorted(self.people.group, [group, group + 1])
+        if stratum is not None:
+            within = self.people.stratum[start:stop]
+            start, stop = start + np.searchsorted(within, [stratum, stratum + 1])
+        return np.arange(start, stop)
+
+    def profiles(self, group: int, stratum: int | None = None) -> Ints:
+        return np.unique(self.profile[self.members(group, stratum)])
+
+    def profile_points(self, profiles: Ints) -> Floats:
+        return self.points[self.profile_starts[profiles]]
+
+    def cells(self, people: People) -> list[tuple[int, int, Ints]]:
+        """Each (group, stratum) among some people, with the positions of those in it."""
+        width = len(self.strata.keys) + 1
+        found = weighted.members(people.group * width + people.stratum + 1)
+        return [(key // width, key % width - 1, positions) for key, positions in found.items()]
+
+    def regrouped(self, people: Ints, group: Ints) -> tuple["Population", Ints]:
+        """Some people under new group codes, and who is where in the result."""
+        order = np.argsort(group, kind="stable")
+        other, people = copy.copy(self), people[order]
+        for name, attribute in vars(Population).items():
+            if isinstance(attribute, cached_property):
+                vars(other).pop(name, None)
+        other.rows, other.weights = self.rows[people], self.weights[people]
+        other.people = self.people.take(people)._replace(group=group[order])
+        return other, people
+
+    def read(self, frame: Frame) -> People:
+        """New rows, in their own order. An unknown group or stratum is NONE."""
+        columns = self.encoder.columns
+        require_columns(frame, [column.name for column in columns], "it was a feature in fit")
+        values = _matrix([column.read(frame[column.name]) for column in columns], len(frame))
+        return People(values, self.groups.codes(frame), self.strata.codes(frame))
+
+    def write(self, frame: Frame, values: Floats, own: Floats, group: int) -> Frame:
+        """Rows moved to a group, their features changed from `own` to `values`."""
+        changed = [
+            column.write(frame[column.name], values[:, k], own[:, k])
+            for k, column in enumerate(self.encoder.columns)
+        ]
+        return self.groups.assign(frame.with_columns(*changed) if changed else frame, group)
+
+    def _usable_rows(self, roles: Roles, weights: Floats, outcome: Floats | None) -> Ints:
+        self.groups.keep(self.groups.complete())
+        faults = {"unknown group": self.groups.codes(self.frame) == NONE}
+        if roles.compare is not None:
+            wanted = [self.groups.find(name, "given in compare") for name in as_list(roles.compare)]
+            self.groups.keep(np.unique(np.array(wanted, np.int64)))
+        group = self.groups.codes(self.frame)
+        faults |= {"group not compared": group == NONE, "zero weight": weights == 0}
+        if outcome is not None:
+            faults["missing outcome"] = np.isnan(outcome)
+        usable = np.ones(len(group), bool)
+        self.skipped: dict[str, int] = {}
+        for reason, faulty in faults.items():
+            self.skipped[reason] = int((usable & faulty).sum())
+            usable &= ~faulty
+        self.groups.keep(np.unique(group[usable]))
+        _check_group_count(self.groups.names, as_list(roles.group))
+        return np.flatnonzero(usable)
+
+    def _features(
+        self,
+        roles: Roles,
+        rows: Ints,
+        group: Ints,
+        outcome: Floats,
+        model_inputs: Collection[str] | None,
+    ) -> tuple[list[Column], Floats]:
+        columns, cells = [], []
+        for name in sorted(self.frame.columns, key=str):
+            chosen = self.uses.get(name) == "feature"
+            if name in self.uses and not chosen:
+                continue
+            if not chosen and roles.features is not None:
+                self.uses[name] = "left out: not among the features"
+                continue
+            if not chosen and model_inputs is not None and name not in model_inputs:
+                self.uses[name] = "left out: not an input of the model"
+                continue
+            declared, order = (
+                name in as_list(roles.categorical),
+                (roles.ordered or {}).get(name, ()),
+            )
+            column = describe(self.frame[name], categorical=declared, order=order)
+            values = column.read(self.frame[name])[rows]
+            reason = screening.reason_to_leave_out(column, values, trusted=chosen or declared)
+            if not reason and not chosen and model_inputs is None:
+                reason = screening.restatement(column, values, group, outcome)
+            if not reason and column.kind == "number" and screening.is_code(name):
+                column = describe(self.frame[name], categorical=True)
+                values = column.read(self.frame[name])[rows]
+            self.uses[name] = f"left out: {reason}" if reason else column.kind
+            if not reason:
+                columns.append(column)
+                cells.append(values)
+            if len(columns) > MOST_FEATURES:
+                raise InputError(f"The table has over {MOST_FEATURES:,} features. Choose fewer.")
+        self.uses = {name: self.uses[name] for name in sorted(self.uses, key=str)}
+        return columns, _matrix(cells, len(rows))
+
+    def _renumber_groups(self, group: Ints, values: Floats, order: Ints) -> Ints:
+        """Largest first, so that nothing depends on what the groups are called."""
+        parts = weighted.members(group[order])
+        ranked = sorted(parts, key=lambda g: (-len(parts[g]), values[order[parts[g]]].tobytes()))
+        self.groups.keep(np.array(ranked))
+        return np.argsort(ranked)[group]
+
+
+def check_size(frame: Frame) -> None:
+    if not 2 <= len(frame) <= MOST_ROWS:
+        raise InputError(f"The table has {len(frame):,} rows. Give between 2 and {MOST_ROWS:,}.")
+
+
+def _matrix(cells: Sequence[Floats], rows: int) -> Floats:
+    return np.column_stack(cells) if cells else np.empty((rows, 0))
+
+
+def _weights(frame: Frame, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(frame))
+    weights = Column(name, "number").read(frame[name])
+    if not (weights >= 0).all():
+        row = int(np.argmin(weights >= 0))
+        raise InputError(
+            f"The weight in row {row} of {name!r} is {weights[row]}. Weights must be zero or more."
+        )
+    return weights
+
+
+def _check_group_count(names: Sequence[str], columns: Sequence[str]) -> None:
+    if len(names) < 2:
+        found = f"only the group {names[0]!r}" if names else "no group"
+        raise InputError(f"The usable rows have {found} in {listing(columns)}. Two are needed.")
+    if len(names) > MOST_GROUPS:
+        raise InputError(
+            f"There are {len(names):,} groups in {listing(columns)}, over the limit of "
+            f"{MOST_GROUPS}. Cut a number into bands, or choose the groups to compare."
+        )
