@@ -1,0 +1,20 @@
+"""Transport maps that extend to new points, on arrays."""
+
+from mutatis.maps.auto import AutoMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.displacement import DisplacementMap
+from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
+from mutatis.maps.quantile import QuantileMap
+from mutatis.maps.reference import ReferenceMap
+
+__all__ = [
+    "AutoMap",
+    "DisplacementMap",
+    "GaussianMap",
+    "IdentityMap",
+    "PointMap",
+    "QuantileMap",
+    "ReferenceMap",
+    "ScaleMap",
+    "ShiftMap",
+]

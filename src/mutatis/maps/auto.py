@@ -1,0 +1,97 @@
+"""Choose the simplest map that fits held-out points."""
+
+import numpy as np
+
+from mutatis.arrays import Floats
+from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.discrepancy import sliced_energy, slicing_directions
+from mutatis.maps.displacement import DisplacementMap
+from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
+from mutatis.maps.quantile import QuantileMap
+
+# From simple to flexible.
+PLAIN_MAPS: dict[str, type[PointMap]] = {
+    "identity": IdentityMap,
+    "shift": ShiftMap,
+    "scale": ScaleMap,
+    "quantile": QuantileMap,
+    "gaussian": GaussianMap,
+}
+FEWEST_TO_CHOOSE = 12
+_FOLDS = 3
+_REPEATS = 2
+_FOLD_SIZE = 1500
+_MARGIN = 0.05  # of the sampling noise: what a more flexible map must gain
+
+
+class AutoMap(PointMap):
+    """The plain map that fits held-out points best, then any displacement that still shows.
+
+    Parameters
+    ----------
+    n_fixed : int, default 0
+        The last `n_fixed` axes do not move, but the displacement may depend on them.
+    random_state : int, default 0
+
+    Attributes
+    ----------
+    name_ : str
+        The choice, such as "shift" or "gaussian + displacement".
+    misfits_ : dict
+        For each plain map, the sliced energy distance from held-out points, once mapped, to
+        held-out targets. The unit is what sampling alone gives, so about 1 is a perfect fit.
+    displacement_evidence_ : float
+        How clearly a smoothed displacement, learnt on half the points, predicts that of the
+        other half, in standard errors.
+    """
+
+    def __init__(self, n_fixed: int = 0, random_state: int = 0) -> None:
+        self.n_fixed = n_fixed
+        self.random_state = random_state
+
+    def _fit(self, source: Cloud, target: Cloud) -> None:
+        moving = source.points.shape[1] - self.n_fixed
+        self.misfits_: dict[str, float] = {}
+        name = "shift"
+        if min(len(source.points), len(target.points)) >= FEWEST_TO_CHOOSE:
+            rng = np.random.default_rng(self.random_state)
+            self.misfits_ = _held_out_misfits(source.axes(moving), target.axes(moving), rng)
+            best = min(self.misfits_.values())
+            name = next(name for name, misfit in self.misfits_.items() if misfit <= best + _MARGIN)
+        self.map_ = DisplacementMap(PLAIN_MAPS[name](), self.n_fixed, self.random_state)
+        self.map_.fit_clouds(source, target)
+        self.displacement_evidence_ = self.map_.evidence_
+        self.name_ = name if self.map_.field_ is None else f"{name} + displacement"
+
+    def _forward(self, points: Floats) -> Floats:
+        return self.map_.transform(points)
+
+    def _backward(self, points: Floats) -> Floats:
+        return self.map_.inverse_transform(points)
+
+
+def _held_out_misfits(source: Cloud, target: Cloud, rng: np.random.Generator) -> dict[str, float]:
+    directions = slicing_directions(_joined([source, target]), rng)
+    totals, noise = dict.fromkeys(PLAIN_MAPS, 0.0), 0.0
+    for _ in range(_REPEATS):
+        sources, targets = (cloud.split(_FOLDS, _FOLD_SIZE, rng) for cloud in (source, target))
+        for fold, (held_source, held_target) in enumerate(zip(sources, targets, strict=True)):
+            training = [_joined(parts[:fold] + parts[fold + 1 :]) for parts in (sources, targets)]
+            for name, kind in PLAIN_MAPS.items():
+                moved = kind().fit_clouds(*training).transform(held_source.points)
+                totals[name] += sliced_energy(
+                    Cloud(moved, held_source.weights), held_target, directions
+                )
+            noise += _sampling_noise(held_source, held_target, directions)
+    return {name: total / (noise or 1.0) for name, total in totals.items()}
+
+
+def _sampling_noise(source: Cloud, target: Cloud, directions: Floats) -> float:
+    """The expected energy distance between two samples of these sizes from the target."""
+    slices = target.points @ directions
+    spread = np.abs(slices - np.roll(slices, 1, axis=0)).mean()
+    return float(spread * sum(((c.weights / c.weights.sum()) ** 2).sum() for c in (source, target)))
+
+
+def _joined(clouds: list[Cloud]) -> Cloud:
+    return Cloud(np.vstack([c.points for c in clouds]), np.concatenate([c.weights for c in clouds]))
