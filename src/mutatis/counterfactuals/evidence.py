@@ -1,0 +1,143 @@
+"""What is known of outcomes in other worlds: from the user's model, or from a stand-in."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from mutatis import weighted
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals.latent import LatentScale
+from mutatis.counterfactuals.stand_in import StandIn
+from mutatis.counterfactuals.worlds import OWN, Worlds
+from mutatis.errors import InputError
+from mutatis.tables.models import UserModel
+from mutatis.tables.outcomes import Outcome
+from mutatis.tables.population import Population
+
+DETERMINED = 0.8  # held-out Brier R² from which the features are taken to determine a decision
+_MODEL_BATCH = 500_000
+
+
+class Estimate(NamedTuple):
+    """One entry for each member of a group. NaN marks a person with no counterpart."""
+
+    outcome: Floats  # in the other group
+    baseline: Floats  # what to compare it with: the own outcome, or the own probability
+    rows: Floats  # the features of a counterfactual row to show
+    row_outcome: Floats  # that row's outcome, on the scale of the groups' means
+
+
+class Evidence:
+    def __init__(self, population: Population, outcome: Outcome, model: UserModel | None) -> None:
+        self.population, self.outcome, self.model = population, outcome, model
+        self._class_stand_ins: dict[int, StandIn] = {}
+
+    @cached_property
+    def scale(self) -> LatentScale:
+        return LatentScale(self.population, self.outcome.values)
+
+    @cached_property
+    def latents(self) -> Floats:
+        return self.scale(self.outcome.values)
+
+    @cached_property
+    def stand_in(self) -> StandIn:
+        if self.outcome.kind == "decision":
+            return StandIn(self.population, self.outcome.values, binary=True)
+        return StandIn(self.population, self.latents, binary=False)
+
+    def class_stand_in(self, level: int) -> StandIn:
+        if level not in self._class_stand_ins:
+            targets = (self.outcome.values == level).astype(float)
+            self._class_stand_ins[level] = StandIn(self.population, targets, binary=True)
+        return self._class_stand_ins[level]
+
+    @property
+    def gives_verdicts(self) -> bool:
+        if self.outcome.kind == "decision" and self.model is None:
+            return self.stand_in.explained >= DETERMINED
+        return self.outcome.has_verdicts
+
+    def ask_model(self, members: Ints, values: Floats, group: int) -> Floats:
+        """The model's answers for some members, had they these features and this group."""
+        assert self.model is not None
+        population, answers = self.population, [np.empty(0)]
+        for start in range(0, len(members), _MODEL_BATCH):
+            part = slice(start, start + _MODEL_BATCH)
+            frame, own = (
+                population.frame[population.rows[members[part]]],
+                population.people.values[members[part]],
+            )
+            answers.append(self.model(population.write(frame, values[part], own, group)))
+        found = np.concatenate(answers)
+        if np.isnan(found).any():
+            raise InputError(
+                f"The model gave no answer for {np.isnan(found).sum():,} counterfactual rows. "
+                "Make it answer for every valid row, or audit its recorded outcomes instead."
+            )
+        return found
+
+    def ask_stand_in(self, stand_in: StandIn, members: Ints, values: Floats, group: int) -> Floats:
+        people = self.population.people.take(members)
+        return stand_in(members, people._replace(values=values, group=np.full(len(members), group)))
+
+    def latents_at(self, members: Ints, values: Floats, group: int) -> Floats:
+        """Scores on the latent scale. What the stand-in misses of a person stays theirs."""
+        if self.model:
+            return self.scale(self.ask_model(members, values, group))
+        change = (
+            self.ask_stand_in(self.stand_in, members, values, group) - self.stand_in.own[members]
+        )
+        return self.latents[members] + change
+
+    def measure_at(self, members: Ints, values: Floats, group: int) -> Floats:
+        """Outcomes on the scale of the groups' means."""
+        if self.model:
+            return self.outcome.measure(self.ask_model(members, values, group))
+        if self.outcome.kind == "decision":
+            return np.asarray(expit(self.ask_stand_in(self.stand_in, members, values, group)))
+        return self.measure_of(self.latents_at(members, values, group))
+
+    def measure_of(self, latents: Floats) -> Floats:
+        scores = self.scale.inverse(latents)
+        if self.outcome.kind == "score":  # between two observed scores, the nearer one counts
+            known = self.scale.scores
+            scores = known[np.searchsorted((known[1:] + known[:-1]) / 2, scores)]
+        return self.outcome.measure(scores)
+
+    def at_partners(self, worlds: Worlds, values: Floats) -> Floats:
+        """For each world, the mean of some value over the real people who have its profile."""
+        if (worlds.profile == OWN).any():
+            raise InputError(
+                "Nobody recorded the outcomes of invented rows. "
+                "Give a model, or use counterfactuals that pair real people."
+            )
+        population = self.population
+        return weighted.means_by(population.profile, values, population.weights)[worlds.profile]
+
+    def from_pairs(self, members: Ints, worlds: Worlds, rows: Floats, target: int) -> Estimate:
+        """The plain mean over each person's worlds; for classes, the likeliest."""
+        own, count = self.outcome.values, len(members)
+        answers = None
+        if self.model:
+            values = worlds.values(self.population, self.population.people.take(members))
+            answers = self.ask_model(members[worlds.owner], values, target)
+        if self.outcome.kind != "classes":
+            means = self.at_partners(worlds, own) if answers is None else answers
+            row_outcome = self.measure_at(members, rows, target)
+            return Estimate(worlds.expected(means, count), own[members], rows, row_outcome)
+        shares = np.array(
+            [
+                worlds.expected(
+                    self.at_partners(worlds, 1.0 * (own == k))
+                    if answers is None
+                    else 1.0 * (answers == k),
+                    count,
+                )
+                for k in range(len(self.outcome.column.levels))
+            ]
+        )
+        likeliest = np.where(np.isnan(shares[0]), np.nan, shares.argmax(axis=0))
+        return Estimate(likeliest, own[members], rows, likeliest)

@@ -1,0 +1,177 @@
+"""Change categories and coarse numbers no more than the two distributions require."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, stats
+
+from mutatis import transport, weighted
+from mutatis.arrays import Floats, Ints
+from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.neighbours import nearest
+from mutatis.tables.columns import UNSEEN
+from mutatis.tables.encoding import Encoder
+
+SIGNIFICANCE = 0.01
+_STRONG_DEPENDENCE = 0.3  # Cramér's V
+_ROWS_PER_COMBINATION = 15
+_MOST_PAIRED_COLUMNS = 60
+_BALANCING_STEPS = 30
+
+
+class Sample(NamedTuple):
+    values: Floats
+    weights: Floats
+    numbers: Floats  # the continuous columns, encoded
+
+    def standardiser(self) -> Callable[[Floats], Floats]:
+        """To z-scores within this sample, in which the two groups' numbers are comparable."""
+        spreads = self.numbers.std(axis=0)
+        return partial(_z_scores, self.numbers.mean(axis=0), np.where(spreads > 0, spreads, 1.0))
+
+
+def _z_scores(centres: Floats, spreads: Floats, numbers: Floats) -> Floats:
+    return (numbers - centres) / spreads
+
+
+def dependent_blocks(columns: list[int], own: Sample, other: Sample) -> list[list[int]]:
+    """Gather columns that must change together, as a degree and its years of study must."""
+    values = np.vstack([own.values, other.values])
+    most = min(len(own.values), len(other.values)) / _ROWS_PER_COMBINATION
+    labels = {k: distinct_rows(values[:, [k]])[1] for k in columns[:_MOST_PAIRED_COLUMNS]}
+    split = len(own.values)
+    links = [
+        (max(_dependence(labels[a][side], labels[b][side]) for side in np.s_[:split, split:]), a, b)
+        for a, b in combinations(labels, 2)
+    ]
+    block_of = {k: [k] for k in columns}
+    for strength, a, b in sorted(links, reverse=True):
+        if strength < _STRONG_DEPENDENCE or block_of[a] is block_of[b]:
+            continue
+        joined = sorted(block_of[a] + block_of[b])
+        if strength > 0.9 or len(distinct_rows(values[:, joined])[0]) <= most:
+            block_of |= dict.fromkeys(joined, joined)
+    return [block for k, block in block_of.items() if block[0] == k]
+
+
+def _dependence(a: Ints, b: Ints) -> float:
+    """Cramér's V, less what chance gives."""
+    table = sparse.coo_array((np.ones(len(a)), (a, b)))
+    table.sum_duplicates()
+    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    freedoms = np.count_nonzero(rows) - 1, np.count_nonzero(columns) - 1
+    if not min(freedoms):
+        return 0.0
+    excess = (table.data**2 / (rows[table.row] * columns[table.col])).sum() - 1
+    chance = np.prod(freedoms)
+    return float(
+        np.sqrt(max(0, excess - (chance + 3 * np.sqrt(2 * chance)) / len(a)) / min(freedoms))
+    )
+
+
+class LevelCoupling:
+    """The exact plan between the groups' combinations of levels in a block of columns.
+
+    The plan says how many people go from one combination to another. Those whose continuous
+    columns best fit the new combination are the likeliest to.
+    """
+
+    def __init__(self, columns: list[int], encoder: Encoder, own: Sample, other: Sample) -> None:
+        self.columns, self.encoder, self.own, self.other = columns, encoder, own, other
+        values = np.vstack([own.values, other.values])
+        kept, labels = distinct_rows(values[:, columns])
+        self.combinations = values[kept]
+        self.own_labels, self.other_labels = np.split(labels, [len(own.values)])
+        self.masses = [
+            np.asarray(np.bincount(side, sample.weights, len(kept)), np.float64)
+            for side, sample in ((self.own_labels, own), (self.other_labels, other))
+        ]
+
+    @property
+    def differs(self) -> bool:
+        sizes = [weighted.effective_size(sample.weights) for sample in (self.own, self.other)]
+        return shares_differ(*self.masses, *sizes)
+
+    def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
+        plan = self._plan
+        held = np.flatnonzero(np.diff(plan.indptr))
+        points = self.encoder.encode(values, self.columns)
+        kept, labels = distinct_rows(points)
+        origins = held[nearest(points[kept], self._points[held], n_jobs=1)[0][labels, 0]]
+        owners, arcs, odds = self._odds(origins, numbers, self._balance)
+        chosen = arcs[_draw(owners, odds, chances)]
+        before = self.combinations[origins][:, self.columns]
+        after = self.combinations[plan.indices[chosen]][:, self.columns]
+        # A combination that fit never saw changes only where its nearest known one does.
+        own = values[:, self.columns]
+        levels = [self.encoder.columns[k].kind == "category" for k in self.columns]
+        return np.where((after == before) | ((own == UNSEEN) & levels), own, after)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return self.encoder.encode(self.combinations, self.columns)
+
+    @cached_property
+    def _plan(self) -> sparse.csr_array:
+        return transport.solve(self._points, self._points, *self.masses, n_jobs=1).matrix
+
+    @cached_property
+    def _discriminants(self) -> tuple[Floats, Floats]:
+        """Linear discriminant analysis of the target's combinations, shrunk where it is noise."""
+        numbers, labels = self.other.standardiser()(self.other.numbers), self.other_labels
+        counts = np.bincount(labels, minlength=len(self.combinations))[:, None]
+        sums = np.zeros((len(counts), numbers.shape[1]))
+        np.add.at(sums, labels, numbers)
+        means = sums / np.maximum(counts, 1)
+        means *= np.maximum(0, 1 - 4 / np.maximum(counts * means**2, 1e-12))
+        residuals = numbers - means[labels]
+        within = residuals.T @ residuals / len(labels) + 0.05 * np.eye(numbers.shape[1])
+        slopes = np.linalg.solve(within, means.T).T
+        return slopes, -0.5 * (slopes * means).sum(axis=1)
+
+    @cached_property
+    def _balance(self) -> Floats:
+        """A factor on each arc, so that the fitted people fill the arcs as the plan says."""
+        plan, numbers = self._plan, self.own.standardiser()(self.own.numbers)
+        balance, weights = plan.data.copy(), self.own.weights / self.own.weights.sum()
+        owners, arcs, fits = self._odds(self.own_labels, numbers, np.ones(plan.nnz))
+        for _ in range(_BALANCING_STEPS if self._discriminants[0].any() else 0):
+            odds = fits * balance[arcs]
+            flows = odds * weights[owners] / np.bincount(owners, odds)[owners]
+            balance *= plan.data / np.maximum(np.bincount(arcs, flows, plan.nnz), 1e-300)
+        return np.asarray(balance)
+
+    def _odds(self, origins: Ints, numbers: Floats, balance: Floats) -> tuple[Ints, Ints, Floats]:
+        plan, (slopes, intercepts) = self._plan, self._discriminants
+        owners, arcs = weighted.unroll(plan.indptr[origins], plan.indptr[origins + 1])
+        ends = plan.indices[arcs]
+        fit = (numbers[owners] * slopes[ends]).sum(axis=1) + intercepts[ends]
+        return owners, arcs, np.exp(np.clip(fit, -25, 25)) * balance[arcs]
+
+
+def shares_differ(own: Floats, other: Floats, own_size: float, other_size: float) -> bool:
+    """Whether two sets of masses differ beyond chance, overall or in any single level."""
+    present = own + other > 0
+    own, other = own[present] / own.sum(), other[present] / other.sum()
+    if len(own) < 2:
+        return False
+    pooled = (own * own_size + other * other_size) / (own_size + other_size)
+    terms = (own - other) ** 2 / (pooled * (1 / own_size + 1 / other_size))
+    common = pooled * min(own_size, other_size) >= 5
+    single = stats.chi2.sf((terms / (1 - pooled))[common].max(initial=0), 1) * max(1, common.sum())
+    return bool(min(stats.chi2.sf(terms.sum(), len(own) - 1), single) < SIGNIFICANCE)
+
+
+def _draw(owners: Ints, odds: Floats, chances: Floats) -> Ints:
+    """For each owner, the entry at which their cumulative odds pass their chance."""
+    shares = odds / np.bincount(owners, odds)[owners]
+    firsts = np.searchsorted(owners, np.arange(len(chances) + 1))
+    # Whole numbers add exactly, so a row's draw does not depend on the rows before it.
+    running = np.append(0, np.cumsum(np.rint(shares * 2**32).astype(np.int64)))
+    drawn = np.searchsorted(
+        running, running[firsts[:-1]] + (chances * 2**32).astype(np.int64), "right"
+    )
+    return np.minimum(drawn, firsts[1:]) - 1

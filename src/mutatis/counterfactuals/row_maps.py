@@ -1,0 +1,106 @@
+"""Carry rows of mixed columns from one group to another, and keep them valid."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals.levels import LevelCoupling, Sample, dependent_blocks
+from mutatis.counterfactuals.ranks import RankCoupling
+from mutatis.maps import AutoMap, PointMap
+from mutatis.maps.auto import FEWEST_TO_CHOOSE
+from mutatis.pairwise.duplicates import lots
+from mutatis.tables.population import Population
+
+_MOST_FITTED = 50_000
+
+
+class RowMap:
+    """Levels change first, then numbers with heavy ties or gaps, then continuous numbers.
+
+    A column of the first two kinds changes only if the groups' distributions of it differ.
+    """
+
+    DRAWS = 8
+
+    def __init__(
+        self,
+        population: Population,
+        source: Ints,
+        target: Ints,
+        *,
+        make_map: Callable[[int], tuple[PointMap, bool]],
+    ) -> None:
+        self.encoder, self.seed = population.encoder, population.random_state
+        textures = self.encoder.textures
+        self.smooth = [k for k, texture in enumerate(textures) if texture == "smooth"]
+        self.rough = [k for k, texture in enumerate(textures) if texture != "smooth"]
+        rng = np.random.default_rng(self.seed)
+        source, target = (
+            np.sort(rng.permutation(side)[:_MOST_FITTED]) for side in (source, target)
+        )
+        own, other = (self._sample(population, side) for side in (source, target))
+        self.standardise = own.standardiser()
+        too_few_to_test = min(len(source), len(target)) < FEWEST_TO_CHOOSE
+
+        discrete = [k for k, texture in enumerate(textures) if texture == "discrete"]
+        couplings: list[LevelCoupling | RankCoupling] = [
+            LevelCoupling(block, self.encoder, own, other)
+            for block in dependent_blocks(discrete, own, other)
+        ]
+        couplings += [RankCoupling(k, own, other) for k in self.rough if k not in discrete]
+        self.couplings = [part for part in couplings if part.differs or too_few_to_test]
+
+        self.map: PointMap | None = None
+        if self.smooth:
+            context = self.encoder.encode(other.values, self.rough)
+            self.map, reads_context = make_map(context.shape[1] * bool(self.rough))
+            self.context = self.rough if reads_context else []
+            x, y = self._points(self._roughly_moved(own.values, 0)), self._points(other.values)
+            self.map.fit(x, y, own.weights, other.weights)
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.couplings)
+
+    def __call__(self, values: Floats, draw: int) -> Floats:
+        moved = self._roughly_moved(values, draw)
+        if self.map:
+            points = self.map.transform(self._points(moved))
+            for axis, k in enumerate(self.smooth):
+                code = self.encoder.numbers[k]
+                numbers = code.valid(
+                    code.unscaled(points[:, axis] / self.encoder.factors[k]), values[:, k]
+                )
+                moved[:, k] = np.where(np.isnan(values[:, k]), np.nan, numbers)
+        return moved
+
+    def summary(self) -> dict[str, Any]:
+        names = [column.name for column in self.encoder.columns]
+        summary: dict[str, Any] = {
+            "continuous_columns": [names[k] for k in self.smooth],
+            "other_columns_moved": [names[k] for part in self.couplings for k in part.columns],
+        }
+        if isinstance(self.map, AutoMap):
+            summary["map"] = self.map.name_
+            summary["held_out_misfit"] = self.map.misfits_
+            summary["displacement_evidence"] = self.map.displacement_evidence_
+        return summary
+
+    def _sample(self, population: Population, members: Ints) -> Sample:
+        values = population.people.values[members]
+        return Sample(values, population.weights[members], self.encoder.encode(values, self.smooth))
+
+    def _points(self, values: Floats) -> Floats:
+        return self.encoder.encode(values, self.smooth + self.context)
+
+    def _roughly_moved(self, values: Floats, draw: int) -> Floats:
+        moved = values.copy()
+        numbers = self.standardise(self.encoder.encode(values, self.smooth))
+        for position, coupling in enumerate(self.couplings):
+            # Over the draws, a row's chances cover [0, 1) evenly, in its own order for each part.
+            seed = 1000 * self.seed + position
+            turn = np.random.default_rng(seed).permutation(self.DRAWS)[draw] / self.DRAWS
+            moved[:, coupling.columns] = coupling(values, numbers, (lots(values, seed) + turn) % 1)
+        return moved

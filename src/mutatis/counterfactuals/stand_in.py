@@ -1,0 +1,214 @@
+"""A fitted stand-in for whatever produced the recorded outcomes.
+
+It is a linear model, with products of features, slopes for each group and boosted trees added one
+by one, each only if held-out rows clearly gain. Everybody is scored by a fit that never saw them.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from mutatis import weighted
+from mutatis.arrays import Floats, Ints
+from mutatis.tables.encoding import LevelCode
+from mutatis.tables.population import People, Population
+
+FOLDS = 3
+_MOST_FITTED = 60_000
+_FEWEST_FOR_TREES = 200
+_MOST_TERMS = 400
+_MOST_PRODUCTS = 20
+_MOST_TREE_LEVELS = 250
+_CLEAR_GAIN = 2.5  # standard errors
+_SUREST = 30.0  # in log-odds
+
+
+@dataclass(frozen=True)
+class Recipe:
+    penalty: float = 1.0
+    products: tuple[tuple[int, int], ...] = ()
+    group_slopes: bool = False
+    trees: Literal["none", "blind", "aware"] = "none"  # whether they may read the group
+
+
+class StandIn:
+    """Predicts a score, or the log-odds of a 0/1 decision."""
+
+    def __init__(self, population: Population, targets: Floats, *, binary: bool) -> None:
+        self.population, self.targets, self.binary = population, targets, binary
+        self.weights = population.weights / population.weights.mean()
+        self.strata = LevelCode.fit(
+            population.people.stratum.astype(float), len(population.strata.keys)
+        )
+        rng = np.random.default_rng(population.random_state)
+        # Dealt out in turn within each group, so that every fit sees every group.
+        shuffled = rng.permutation(len(targets))
+        self.fold = np.empty(len(targets), np.int64)
+        dealt = shuffled[np.argsort(population.people.group[shuffled], kind="stable")]
+        self.fold[dealt] = np.arange(len(targets)) % FOLDS
+        training = [shuffled[self.fold[shuffled] != k][:_MOST_FITTED] for k in range(FOLDS)]
+        first = self._choose(training[0], shuffled[self.fold[shuffled] == 0][:_MOST_FITTED])
+        self.recipe = first.recipe
+        self.fits = [first, *(_Fit(self, self.recipe, rows) for rows in training[1:])]
+        self.own = self(np.arange(len(targets)), population.people)
+
+    def __call__(self, members: Ints, people: People) -> Floats:
+        """Score some members of the population, as `people` describes them."""
+        scores = np.empty(len(members))
+        for fold, positions in weighted.members(self.fold[members]).items():
+            scores[positions] = self.fits[fold](people.take(positions))
+        return scores
+
+    @property
+    def explained(self) -> float:
+        """Held-out R²; for a decision, that of the Brier score."""
+        predictions = expit(self.own) if self.binary else self.own
+        spread = (self.targets - weighted.mean(self.targets, self.weights)) ** 2
+        total = weighted.mean(spread, self.weights)
+        missed = weighted.mean((self.targets - predictions) ** 2, self.weights)
+        return 1 - missed / total if np.ptp(self.targets) else 1.0
+
+    def _choose(self, training: Ints, held_out: Ints) -> "_Fit":
+        people, targets = self.population.people.take(held_out), self.targets[held_out]
+
+        def losses(fit: _Fit) -> Floats:
+            scores = fit(people)
+            misses = (
+                np.logaddexp(0, scores) - targets * scores
+                if self.binary
+                else (scores - targets) ** 2
+            )
+            return np.asarray(misses * self.weights[held_out])
+
+        best = _Fit(self, Recipe(), training)
+        least = losses(best)
+
+        def consider(margin: float, **change: Any) -> bool:
+            nonlocal best, least
+            fit = _Fit(self, replace(best.recipe, **change), training)
+            gains = least - (missed := losses(fit))
+            if better := gains.mean() > margin * gains.std() / len(gains) ** 0.5 + 1e-12:
+                best, least = fit, missed
+            return bool(better)
+
+        if len(held_out) < 10:
+            return best
+        consider(0, penalty=0.01) or consider(0, penalty=30.0)
+        for _ in range(2):
+            found = best.promising_products(training)
+            if not found or not consider(1, products=best.recipe.products + found):
+                break
+        groups = len(self.population.groups.keys)
+        if groups * self.population.points.shape[1] <= _MOST_TERMS:
+            consider(_CLEAR_GAIN, group_slopes=True)
+        if len(training) >= _FEWEST_FOR_TREES and least.mean() > 1e-6:
+            consider(0.5, trees="blind")
+            if consider(_CLEAR_GAIN, trees="aware") and best.recipe.group_slopes:
+                consider(0, group_slopes=False)
+        return best
+
+
+class _Fit:
+    def __init__(self, owner: StandIn, recipe: Recipe, rows: Ints) -> None:
+        self.owner, self.recipe = owner, recipe
+        self.linear: Any = None
+        self.trees: Any = None
+        people, targets = owner.population.people.take(rows), owner.targets[rows]
+        weights = owner.weights[rows]
+        mean = weighted.mean(targets, weights)
+        self.constant = float(logit(np.clip(mean, 1e-9, 1 - 1e-9))) if owner.binary else mean
+        if not np.ptp(targets):
+            return
+        terms = self._terms(people)
+        with warnings.catch_warnings():
+            # A fit that stops early or is ill-conditioned is judged on held-out rows anyway.
+            warnings.simplefilter("ignore")
+            self.linear = self._linear_model().fit(terms, targets, sample_weight=weights)
+        rarest = min(targets.sum(), len(targets) - targets.sum()) if owner.binary else len(targets)
+        if recipe.trees != "none" and rarest >= 20:
+            scores = self._linear_scores(terms)
+            wanted = targets if owner.binary else targets - scores
+            inputs = self._tree_inputs(people, scores)
+            self.filled = ~np.isnan(inputs).all(axis=0)
+            self.trees = self._tree_model().fit(
+                inputs[:, self.filled], wanted, sample_weight=weights
+            )
+
+    def __call__(self, people: People) -> Floats:
+        if self.linear is None:
+            return np.full(len(people.group), self.constant)
+        scores = self._linear_scores(self._terms(people))
+        if self.trees is not None:
+            inputs = self._tree_inputs(people, scores)[:, self.filled]
+            if self.owner.binary:
+                # Trees are flat where the linear model is sure; a trace of it keeps the order.
+                scores = self.trees.decision_function(inputs) + 1e-3 * scores
+            else:
+                scores = scores + self.trees.predict(inputs)
+        return _SUREST * np.tanh(scores / _SUREST) if self.owner.binary else scores
+
+    def promising_products(self, rows: Ints) -> tuple[tuple[int, int], ...]:
+        """Pairs of axes whose product goes with the residuals far beyond chance."""
+        points, scores = (
+            self.owner.population.points[rows],
+            self(self.owner.population.people.take(rows)),
+        )
+        residuals = self.owner.targets[rows] - (expit(scores) if self.owner.binary else scores)
+        centred = points - points.mean(axis=0)
+        covariances = (centred.T * residuals) @ centred
+        noise = np.sqrt((centred.T**2 * residuals**2) @ centred**2)
+        strengths = np.triu(np.abs(covariances) / np.maximum(noise, 1e-12))
+        order = np.argsort(-strengths, axis=None, kind="stable")[:_MOST_PRODUCTS]
+        pairs = [divmod(int(k), len(strengths)) for k in order if strengths.flat[k] > 4]
+        return tuple(pair for pair in pairs if pair not in self.recipe.products)
+
+    def _terms(self, people: People) -> Floats:
+        population = self.owner.population
+        points = population.encoder.encode(people.values)
+        groups = np.eye(len(population.groups.keys))[people.group]
+        strata = self.owner.strata.encode(people.stratum.astype(float))
+        # Scaled up, so that the penalty hardly shrinks a group's or a stratum's own level.
+        blocks = [points, 10 * groups[:, 1:], 3 * strata]
+        blocks += [points[:, [a]] * points[:, [b]] for a, b in self.recipe.products]
+        if self.recipe.group_slopes:
+            blocks += [points * member[:, None] for member in groups.T[1:]]
+        return np.hstack(blocks)
+
+    def _linear_scores(self, terms: Floats) -> Floats:
+        return np.asarray(terms @ np.ravel(self.linear.coef_) + self.linear.intercept_)
+
+    def _linear_model(self) -> Any:
+        if self.owner.binary:
+            return LogisticRegression(
+                C=1 / self.recipe.penalty, solver="newton-cholesky", tol=1e-5, max_iter=30
+            )
+        return Ridge(self.recipe.penalty)
+
+    def _tree_inputs(self, people: People, scores: Floats) -> Floats:
+        group = people.group * (self.recipe.trees == "aware")
+        return np.column_stack([people.values, people.stratum, group, scores])
+
+    def _tree_model(self) -> Any:
+        population = self.owner.population
+        levels = [len(c.levels) * (c.kind == "category") for c in population.encoder.columns]
+        levels += [len(population.strata.keys), len(population.groups.keys), 0]
+        categorical = np.array([2 < count <= _MOST_TREE_LEVELS for count in levels])
+        kind = (
+            HistGradientBoostingClassifier if self.owner.binary else HistGradientBoostingRegressor
+        )
+        return kind(
+            learning_rate=0.15,
+            max_iter=150,
+            max_leaf_nodes=12,
+            l2_regularization=1.0,
+            early_stopping=True,
+            validation_fraction=0.15,
+            n_iter_no_change=8,
+            categorical_features=categorical[self.filled],
+            random_state=population.random_state,
+        )

@@ -1,0 +1,179 @@
+"""Counterfactuals by optimal transport."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from mutatis import transport
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals.base import CounterfactualModel
+from mutatis.counterfactuals.calibrated import calibrated_estimate
+from mutatis.counterfactuals.evidence import Estimate, Evidence
+from mutatis.counterfactuals.row_maps import RowMap
+from mutatis.counterfactuals.worlds import Worlds
+from mutatis.errors import InputError
+from mutatis.maps import AutoMap, DisplacementMap, PointMap
+from mutatis.maps.auto import PLAIN_MAPS
+from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.neighbours import nearest
+from mutatis.tables.population import People
+
+Rule = Literal["auto", "shift", "scale", "quantile", "gaussian", "displacement", "thesis"]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TransportCounterfactuals(CounterfactualModel):
+    """Carry each group onto each other one, changing people as little as that allows.
+
+    `pairs` and `counterparts` give real people, from the exact plan. In a wide table those differ
+    from the person mostly by chance, so `counterfactuals` uses a fitted map instead.
+
+    Parameters
+    ----------
+    rule : str, default "auto"
+        The map for continuous columns. "auto" chooses by held-out fit (see `diagnostics`) among
+        "shift", "scale", "quantile", "gaussian" and "displacement". "thesis" instead moves a row
+        as the exact plan moves the nearest fitted row.
+
+    The other parameters are those of `Roles`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"sex": list("FFFMMM"), "height": [160, 165, 170, 173, 178, 183]})
+    >>> TransportCounterfactuals(group="sex").fit(table).counterfactuals(table[:2], to="M")
+      sex  height
+    0   M     173
+    1   M     178
+    """
+
+    rule: Rule = "auto"
+
+    def cost(self, source: Any, to: Any) -> float:
+        """The mean squared distance between the people of `source` and their partners."""
+        population = self.population_
+        group, target = self._codes(source, to)
+        members = population.members(group)
+        worlds = self.worlds(population.people.take(members), target)
+        theirs = population.encoder.encode(
+            worlds.values(population, population.people.take(members))
+        )
+        distances = ((population.points[members[worlds.owner]] - theirs) ** 2).sum(axis=1)
+        weights = worlds.weight * population.weights[members[worlds.owner]]
+        return float(np.average(distances, weights=weights)) if len(weights) else np.nan
+
+    def diagnostics(self, source: Any, to: Any) -> list[dict[str, Any]]:
+        """For each stratum: the chosen map, each map's held-out misfit, and the columns moved."""
+        population = self.population_
+        group, target = self._codes(source, to)
+        if self.rule == "thesis" or group == target:
+            return []
+        people, names = population.people.take(population.members(group)), population.strata.names
+        return [
+            {"stratum": names[stratum] or None, **self._row_map(group, stratum, target).summary()}
+            for _, stratum, _ in self._matched_cells(people, target)
+        ]
+
+    def best_values(self, people: People, target: int) -> Floats:
+        return self.drawn_values(people, target, 0)
+
+    def drawn_values(self, people: People, target: int, draw: int) -> Floats:
+        """Where a change of category or a way out of a tie is a matter of chance, one outcome."""
+        values = people.values.copy()
+        for group, stratum, positions in self._matched_cells(people, target):
+            if group == target:
+                continue
+            if self.rule == "thesis":
+                values[positions] = self._moved_like_nearest(
+                    values[positions], group, stratum, target
+                )
+            else:
+                values[positions] = self._row_map(group, stratum, target)(values[positions], draw)
+        return values
+
+    def estimate(self, evidence: Evidence, group: int, target: int) -> Estimate:
+        members = self.population_.members(group)
+        people = self.population_.people.take(members)
+        chancy = self.rule != "thesis" and any(
+            self._row_map(group, stratum, target).is_random
+            for _, stratum, _ in self._matched_cells(people, target)
+        )
+        draws = [self.drawn_values(people, target, k) for k in range(RowMap.DRAWS if chancy else 1)]
+        return calibrated_estimate(evidence, members, self.matched(people, target), draws, target)
+
+    def _prepare(self) -> None:
+        if self.rule not in get_args(Rule):
+            raise InputError(f"rule is {self.rule!r}. Choose from {', '.join(get_args(Rule))}.")
+        self._plans: dict[tuple[int, ...], sparse.csr_array] = {}
+        self._row_maps: dict[tuple[int, ...], RowMap] = {}
+
+    def _codes(self, source: Any, to: Any) -> tuple[int, int]:
+        check_is_fitted(self, "population_")
+        groups = self.population_.groups
+        return groups.find(source, "given as `source`"), groups.find(to, "given as `to`")
+
+    def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
+        plan = self._plan(group, stratum, target)[self._nearest_profiles(values, group, stratum)]
+        return Worlds.of(plan, self.population_.profiles(target, stratum))
+
+    def _plan(self, group: int, stratum: int, target: int) -> sparse.csr_array:
+        """Between profiles. One plan serves both directions, which makes the model symmetric."""
+        if group > target:
+            return self._plan(target, stratum, group).T.tocsr()
+        if (key := (group, stratum, target)) not in self._plans:
+            self._plans[key] = self._solve(*key)
+        return self._plans[key]
+
+    def _solve(self, group: int, stratum: int, target: int) -> sparse.csr_array:
+        population = self.population_
+        sides = [population.profiles(code, stratum) for code in (group, target)]
+        x, y = (population.profile_points(side) for side in sides)
+        x_weights, y_weights = (population.profile_weights[side] for side in sides)
+        return transport.solve(x, y, x_weights, y_weights, n_jobs=self.n_jobs).matrix
+
+    def _nearest_profiles(self, values: Floats, group: int, stratum: int) -> Ints:
+        """Positions among the cell's profiles. A fitted row finds itself without a search."""
+        population = self.population_
+        known = population.profile_points(population.profiles(group, stratum))
+        points = population.encoder.encode(values)
+        labels = distinct_rows(np.vstack([known, points]))[1]
+        positions = np.full(len(labels), -1)
+        positions[labels[: len(known)]] = np.arange(len(known))
+        found = positions[labels[len(known) :]]
+        found[found < 0] = nearest(points[found < 0], known, 1, self.n_jobs)[0][:, 0]
+        return found
+
+    def _row_map(self, group: int, stratum: int, target: int) -> RowMap:
+        if (key := (group, stratum, target)) not in self._row_maps:
+            sides = (self.population_.members(code, stratum) for code in (group, target))
+            self._row_maps[key] = RowMap(self.population_, *sides, make_map=self._point_map)
+        return self._row_maps[key]
+
+    def _point_map(self, n_fixed: int) -> tuple[PointMap, bool]:
+        """The map for continuous columns, and whether it reads the other columns too."""
+        if self.rule in PLAIN_MAPS:
+            return PLAIN_MAPS[self.rule](), False
+        kind = AutoMap if self.rule == "auto" else DisplacementMap
+        return kind(n_fixed=n_fixed, random_state=self.random_state), True
+
+    def _moved_like_nearest(self, values: Floats, group: int, stratum: int, target: int) -> Floats:
+        population = self.population_
+        profiles = population.profiles(group, stratum)[
+            self._nearest_profiles(values, group, stratum)
+        ]
+        models = population.people.take(population.profile_starts[profiles])
+        worlds = self.worlds(models, target)
+        partners, moved = worlds.values(population, models), values.copy()
+        heaviest = worlds.heaviest()
+        moved[heaviest.owner] = heaviest.values(population, models)
+        for k, code in population.encoder.numbers.items():
+            shifted = (
+                values[:, k] + worlds.expected(partners[:, k], len(values)) - models.values[:, k]
+            )
+            moved[:, k] = np.where(
+                np.isnan(shifted), moved[:, k], code.valid(shifted, values[:, k])
+            )
+        return moved
