@@ -1,1 +1,56 @@
 """Counterfactual fairness by optimal transport."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mutatis import maps, transport
+    from mutatis.audits import audit
+    from mutatis.counterfactuals import (
+        CeterisParibusCounterfactuals,
+        CounterfactualModel,
+        IndependentCounterfactuals,
+        NearestCounterfactuals,
+        ReferenceCounterfactuals,
+        TransportCounterfactuals,
+    )
+    from mutatis.errors import InputError, MutatisError, SolverError
+    from mutatis.result import AuditResult
+
+__version__ = "0.1.0"
+__all__ = [
+    "AuditResult",
+    "CeterisParibusCounterfactuals",
+    "CounterfactualModel",
+    "IndependentCounterfactuals",
+    "InputError",
+    "MutatisError",
+    "NearestCounterfactuals",
+    "ReferenceCounterfactuals",
+    "SolverError",
+    "TransportCounterfactuals",
+    "audit",
+    "maps",
+    "transport",
+]
+
+# Names load on first use, because Numba and scikit-learn take a second to import.
+_SUBPACKAGES = ("maps", "transport")
+_HOMES = {
+    "audit": "audits",
+    "AuditResult": "result",
+    **{name: "errors" for name in __all__ if name.endswith("Error")},
+    **{name: "counterfactuals" for name in __all__ if "Counterfactual" in name},
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"mutatis.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"mutatis.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'mutatis' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

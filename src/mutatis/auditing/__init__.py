@@ -1,0 +1,1 @@
+"""Audit outcomes against a counterfactual model, and return plain findings."""

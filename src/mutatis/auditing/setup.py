@@ -1,0 +1,84 @@
+"""From a table and the user's words to a fitted counterfactual model and its evidence."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+
+from mutatis.counterfactuals import (
+    CeterisParibusCounterfactuals,
+    CounterfactualModel,
+    IndependentCounterfactuals,
+    NearestCounterfactuals,
+    ReferenceCounterfactuals,
+    TransportCounterfactuals,
+)
+from mutatis.counterfactuals.evidence import Evidence
+from mutatis.errors import InputError
+from mutatis.tables.frames import Frame, as_list, listing, suggestion
+from mutatis.tables.models import UserModel
+from mutatis.tables.outcomes import read_outcome
+from mutatis.tables.population import Population, check_size
+
+METHODS: dict[str, type[CounterfactualModel]] = {
+    "transport": TransportCounterfactuals,
+    "commutative": ReferenceCounterfactuals,
+    "nearest": NearestCounterfactuals,
+    "independent": IndependentCounterfactuals,
+    "ceteris-paribus": CeterisParibusCounterfactuals,
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is audited, and the columns that describe rather than decide."""
+
+    outcome: str | None
+    model: Any
+    favorable: Any
+    threshold: float | None
+    lower_is_better: bool
+    truth: str | None
+    id: str | None
+
+
+def counterfactual_model(method: str | CounterfactualModel, roles: dict[str, Any]) -> Any:
+    """An unfitted model with these roles. A given model keeps the roles that are not restated."""
+    if not isinstance(method, CounterfactualModel) and method not in METHODS:
+        raise InputError(f"There is no method {method!r}. Choose from {listing(METHODS)}.")
+    model = METHODS[method](group=()) if isinstance(method, str) else clone(method)
+    known = list(model.get_params())
+    for name in roles:
+        if name not in known:
+            raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
+    return model.set_params(**roles)
+
+
+def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evidence:
+    """Fit `model`, and return what is known of the outcomes."""
+    if (subject.outcome is None) == (subject.model is None):
+        raise InputError("Give exactly one of an outcome column and a model.")
+    if subject.model is None and isinstance(model, CeterisParibusCounterfactuals):
+        raise InputError("Nobody recorded the outcomes of ceteris paribus rows. Give a model.")
+    check_size(frame)
+    other_roles = {"outcome": subject.outcome, "truth": subject.truth, "identifier": subject.id}
+    roles = model.assigned(frame, other_roles)
+    sense = subject.favorable, subject.threshold, subject.lower_is_better
+    user_model = None
+    if subject.outcome is not None:
+        outcome = read_outcome(frame[subject.outcome], *sense)
+    else:
+        unread = [name for name, role in roles.items() if role not in ("group", "held", "feature")]
+        user_model = UserModel(
+            subject.model, frame, *sense, not_inputs=unread, perhaps_inputs=as_list(model.group)
+        )
+        outcome = user_model.outcome
+    population = Population(
+        frame,
+        model,
+        other_roles=other_roles,
+        model_inputs=user_model and (user_model.inputs or frame.columns),
+        outcome=outcome.values,
+    )
+    model.fit_population(population)
+    return Evidence(population, outcome.take(population.rows), user_model)

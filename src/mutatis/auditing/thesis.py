@@ -1,0 +1,157 @@
+"""The thesis's fairness rate and FlipTest's flip sets, straight from the raw pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from mutatis import weighted
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals import CounterfactualModel
+from mutatis.counterfactuals.evidence import Evidence
+from mutatis.counterfactuals.worlds import OWN, Worlds
+from mutatis.findings import FlipSet, ThesisMetrics
+from mutatis.tables.outcomes import Outcome
+from mutatis.tables.population import Population
+
+DELTA = 0.1
+_FLOOR_ROWS = 8000
+_SHOWN_DIFFERENCES = 20
+
+
+class RawPairs(NamedTuple):
+    members: Ints
+    worlds: Worlds
+    unlike: Floats  # for each world, the chance that its outcome differs by more than epsilon
+
+    def flip_chances(self) -> Floats:
+        return self.worlds.expected(self.unlike, len(self.members))
+
+
+def default_epsilon(outcome: Outcome, weights: Floats) -> float:
+    """Zero for decisions; for amounts, half the mean difference between two people."""
+    if outcome.kind != "amount":
+        return 0.0
+    values, _, up_to = weighted.rank_spans(outcome.values, weights)
+    return float((np.diff(values) * (up_to * (1 - up_to))[:-1]).sum())
+
+
+def raw_pairs(
+    model: CounterfactualModel, evidence: Evidence, group: int, target: int, epsilon: float
+) -> RawPairs:
+    population, outcome = model.population_, evidence.outcome
+    members = population.members(group)
+    people = population.people.take(members)
+    worlds, measure = model.worlds(people, target), outcome.measure(outcome.values)
+    own = measure[members[worlds.owner]]
+    if (worlds.profile == OWN).any():
+        theirs = evidence.measure_at(
+            members[worlds.owner], worlds.values(population, people), target
+        )
+        return RawPairs(members, worlds, 1.0 * (np.abs(theirs - own) > epsilon))
+    return RawPairs(members, worlds, _unlike(population, measure, own, worlds.profile, epsilon))
+
+
+def _unlike(
+    population: Population, measure: Floats, own: Floats, profiles: Ints, epsilon: float
+) -> Floats:
+    """The share of each profile's people whose outcome is further than epsilon from `own`."""
+    distinct, ranks = np.unique(measure, return_inverse=True)
+    keys = population.profile * len(distinct) + ranks
+    order = np.argsort(keys, kind="stable")
+    running = np.append(0.0, np.cumsum(population.weights[order]))
+    first, last = (
+        np.searchsorted(keys[order], profiles * len(distinct) + rank)
+        for rank in (
+            np.searchsorted(distinct, own - epsilon),
+            np.searchsorted(distinct, own + epsilon, "right"),
+        )
+    )
+    alike = (running[last] - running[first]) / population.profile_weights[profiles]
+    return np.clip(1 - alike, 0, 1).round(12)
+
+
+def thesis_metrics(
+    model: CounterfactualModel, outcome: Outcome, pairs: list[RawPairs], epsilon: float
+) -> ThesisMetrics:
+    population = model.population_
+    worst = np.full(len(population.rows), np.nan)
+    for raw in pairs:
+        worst[raw.members] = np.fmax(worst[raw.members], raw.flip_chances())
+    rate = _fairness_rate(worst, population.weights)
+    if any((raw.worlds.profile == OWN).any() for raw in pairs):
+        return ThesisMetrics(rate, epsilon, DELTA, None, None)
+
+    chances, weights = _noise_floor(model, outcome.measure(outcome.values), epsilon)
+    paired = ~np.isnan(chances)
+    if not paired.any():
+        return ThesisMetrics(rate, epsilon, DELTA, None, None)
+    flips = weighted.mean(chances[paired], weights[paired])
+    return ThesisMetrics(rate, epsilon, DELTA, _fairness_rate(chances, weights), flips)
+
+
+def _fairness_rate(chances: Floats, weights: Floats) -> float:
+    paired = ~np.isnan(chances)
+    fair = 1.0 * (chances[paired] <= DELTA + 1e-9)
+    return weighted.mean(fair, weights[paired]) if paired.any() else np.nan
+
+
+def _noise_floor(
+    model: CounterfactualModel, measure: Floats, epsilon: float
+) -> tuple[Floats, Floats]:
+    """Pair one random half of each group with the other half."""
+    population = model.population_
+    rng = np.random.default_rng(population.random_state)
+    chances, weights = [np.empty(0)], [np.empty(0)]
+    for group in range(len(population.groups.keys)):
+        members = population.members(group)
+        chosen = np.sort(rng.permutation(members)[:_FLOOR_ROWS])
+        if len(chosen) < 2:
+            continue
+        halves, people = population.regrouped(chosen, rng.permutation(len(chosen)) % 2)
+        first = halves.members(0)
+        worlds = clone(model).fit_population(halves).worlds(halves.people.take(first), 1)
+        own = measure[people][first[worlds.owner]]
+        unlike = _unlike(halves, measure[people], own, worlds.profile, epsilon)
+        chances.append(worlds.expected(unlike, len(first)))
+        weights.append(
+            halves.weights[first] * population.weights[members].sum() / halves.weights[first].sum()
+        )
+    return np.concatenate(chances), np.concatenate(weights)
+
+
+def flip_sets(population: Population, outcome: Outcome, raw: RawPairs) -> dict[str, FlipSet] | None:
+    if not outcome.has_verdicts or not len(raw.unlike):
+        return None
+    people, worlds = population.people.take(raw.members), raw.worlds
+    own, theirs = people.values[worlds.owner], worlds.values(population, people)
+    masses = worlds.weight * population.weights[raw.members[worlds.owner]]
+    masses = masses * raw.unlike / masses.sum()
+    favoured = outcome.is_favorable(outcome.values[raw.members[worlds.owner]])
+    return {
+        "would_gain": _flip_set(population, own, theirs, masses * ~favoured),
+        "would_lose": _flip_set(population, own, theirs, masses * favoured),
+    }
+
+
+def _flip_set(population: Population, own: Floats, theirs: Floats, masses: Floats) -> FlipSet:
+    found: dict[str, tuple[float, float, float]] = {}
+    for k, column in enumerate(population.encoder.columns):
+        both = (masses > 0) & ~np.isnan(own[:, k] + theirs[:, k])
+        if not both.any():
+            continue
+        shares = masses[both] / masses[both].sum()
+        if code := population.encoder.numbers.get(k):
+            steps = theirs[both, k] - own[both, k]
+            scaled = code.scaled(theirs[both, k]) - code.scaled(own[both, k])
+            found[str(column.name)] = shares @ steps, shares @ scaled, shares @ np.sign(steps)
+            continue
+        before, after = (
+            np.bincount(side[both, k].astype(int), shares, len(column.levels))
+            for side in (own, theirs)
+        )
+        for text, step in zip(column.labels, (after - before).tolist(), strict=True):
+            found[f"{column.name} = {text}"] = step, step, step
+    largest = sorted(found, key=lambda name: -abs(found[name][1]))[:_SHOWN_DIFFERENCES]
+    views = ({name: float(found[name][view]) for name in largest} for view in range(3))
+    return FlipSet(float(masses.sum()), *views)

@@ -1,0 +1,62 @@
+"""mutatis counterfactuals."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mutatis.cli.options import Switch, TableOptions
+
+
+def counterfactuals(
+    file: Path,
+    /,
+    *,
+    options: TableOptions,
+    to: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    out: Path,
+    rows: Path | None = None,
+    rule: str | None = None,
+    counterparts: Switch = False,
+    drop_unmatched: Switch = False,
+) -> None:
+    """Write each row as it would be in another group.
+
+    Parameters
+    ----------
+    file
+        A CSV, Excel or Parquet file to learn from.
+    to
+        The group to move to. Write a crossed group as "Female / Black".
+    out
+        The CSV file to write.
+    rows
+        A file of other rows to move. By default, those of FILE.
+    rule
+        The map: auto, shift, scale, quantile, gaussian, displacement or thesis.
+    counterparts
+        Write each row's real partner from FILE instead.
+    drop_unmatched
+        Leave out rows with no counterpart or no known group, rather than stop.
+    """
+    from mutatis.auditing.setup import counterfactual_model
+    from mutatis.files import csv_text, refuse_overwrite, write_files
+
+    inputs = [file, *([rows] if rows else [])]
+    refuse_overwrite([out], inputs)
+    roles = options.roles()
+    roles["ignore"] = [*roles["ignore"], *([options.id] if options.id else [])]
+    model = counterfactual_model(options.method, roles | ({"rule": rule} if rule else {}))
+    table = options.read(file).frame
+    wanted = options.read(rows).frame if rows else table
+    model.fit(table)
+    total = len(wanted)
+    if drop_unmatched:
+        wanted = wanted[model.has_counterpart(wanted, to)]
+    moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
+    write_files({out: csv_text(moved)}, inputs=inputs)
+
+    from mutatis.report.text import column_lines, printable
+
+    print(*map(printable, column_lines(model.columns_)), sep="\n")
+    print(f"Wrote {len(moved):,} of {total:,} rows in {out}.")

@@ -1,0 +1,37 @@
+"""Load the model that FILE.py:NAME names. This runs the file."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any
+
+from mutatis.errors import InputError
+
+
+def model_path(address: str) -> Path:
+    path, _, name = address.rpartition(":")
+    if not path.endswith(".py") or not name.isidentifier():
+        raise InputError(f"--model is {address!r}. Write it as FILE.py:NAME.")
+    if not Path(path).is_file():
+        raise InputError(f"There is no model file {path!r}. Check the path.")
+    return Path(path)
+
+
+def load_model(address: str) -> Any:
+    path, name = model_path(address), address.rpartition(":")[2]
+    specification = importlib.util.spec_from_file_location("mutatis_user_model", path)
+    assert specification and specification.loader
+    module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
+    sys.path.insert(0, str(path.resolve().parent))  # as when Python runs the file itself
+    try:
+        specification.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Running {path} failed with {type(error).__name__}: {error}. "
+            "Run it with python to see where."
+        ) from error
+    if not hasattr(module, name):
+        raise InputError(
+            f"{path} defines no {name!r}. Name a fitted estimator or a function in it."
+        )
+    return getattr(module, name)
