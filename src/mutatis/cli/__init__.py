@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError
 
 from mutatis import __version__
 from mutatis.cli.audit import audit, demo
+from mutatis.cli.config_files import apply_config
 from mutatis.cli.counterfactuals import counterfactuals
 from mutatis.errors import MutatisError
 
@@ -20,6 +21,7 @@ app = App(
     name="mutatis",
     help="Who would have been treated otherwise in another group, and through which features.",
     version=__version__,
+    config=apply_config,
     help_format="plaintext",
     result_action="return_value",
     suppress_keyboard_interrupt=False,

@@ -52,7 +52,7 @@ def audit(
     from mutatis.files import refuse_overwrite
     from mutatis.result import FILES
 
-    inputs = [file, *([model_path(model)] if model else [])]
+    inputs = options.inputs(file, model_path(model) if model else None)
     refuse_overwrite([out / name for name in FILES], inputs)
     result = mutatis.audit(
         options.read(file).frame,

@@ -42,7 +42,7 @@ def counterfactuals(
     from mutatis.auditing.setup import counterfactual_model
     from mutatis.files import csv_text, refuse_overwrite, write_files
 
-    inputs = [file, *([rows] if rows else [])]
+    inputs = options.inputs(file, rows)
     refuse_overwrite([out], inputs)
     roles = options.roles()
     roles["ignore"] = [*roles["ignore"], *([options.id] if options.id else [])]

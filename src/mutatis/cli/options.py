@@ -60,6 +60,8 @@ class TableOptions:
         The decimal mark, if the file does not show it.
     dayfirst
         Whether 01/02/2024 is in February, if the file does not show it.
+    config
+        A TOML file of these options, such as group = ["sex"]. The command line wins over it.
     """
 
     group: Annotated[list[str], Parameter(negative=(), json_list=False)]
@@ -80,6 +82,11 @@ class TableOptions:
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
+    config: Annotated[Path | None, Parameter(allow_config=False)] = None
+
+    def inputs(self, *paths: Path | None) -> list[Path]:
+        """The files that a command reads, and so must never write over."""
+        return [path for path in (*paths, self.config) if path]
 
     def read(self, path: Path) -> "LoadedTable":
         from mutatis.files import read_table
