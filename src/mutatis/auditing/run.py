@@ -84,5 +84,6 @@ def _in_table_order(parts: list[PeopleFindings]) -> PeopleFindings:
         *(
             np.concatenate([getattr(part, field.name) for part in parts])[order]
             for field in fields(PeopleFindings)
+            if field.default is not None
         )
     )
