@@ -1,5 +1,6 @@
 """The result of an audit, in each of its forms."""
 
+import html
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +13,16 @@ from mutatis.counterfactuals import CounterfactualModel
 from mutatis.files import csv_text, write_files
 from mutatis.findings import Findings, PeopleFindings
 from mutatis.report import summary, text
-from mutatis.report.people import people_table
+from mutatis.report.people import pairs_table, people_table
+from mutatis.report.people_page import people_page
+from mutatis.report.source import Source, table_source
 from mutatis.tables.outcomes import Outcome
 
-FILES = ("summary.json", "people.csv")
+FILES = ("report.html", "summary.json", "people.html", "people.csv", "similar_pairs.csv")
 
 
 class AuditResult:
-    """Print it for a summary in plain words.
+    """Print it for a summary in plain words. A notebook shows the report.
 
     Attributes
     ----------
@@ -45,6 +48,19 @@ class AuditResult:
         """A row for each person and other group, in the audited table's library."""
         return people_table(self._people, self.model.population_, self._outcome, self._id_column)
 
+    @cached_property
+    def similar_pairs(self) -> Any:
+        """Real, near-identical people of two groups, one refused and one favored, closest first.
+
+        Unlike counterparts, they share their features rather than their rank in their group.
+        """
+        return pairs_table(self._people, self.model.population_, self._id_column)
+
+    @cached_property
+    def source(self) -> Source:
+        """The hash that the report ends with: of the table's cells, unless it is set to a file's."""
+        return table_source(self.model.population_.frame)
+
     def counterfactual_rows(self, versus: Any) -> Any:
         """The row to show beside each entry of `people` that has this `versus`, in that order.
 
@@ -61,11 +77,41 @@ class AuditResult:
         """What summary.json holds."""
         return summary.as_dict(self.findings)
 
+    def to_html(self) -> str:
+        """What report.html holds."""
+        from mutatis.report.report_page import report_page  # Matplotlib is slow to import
+
+        return report_page(self.findings, self.source)
+
+    def reaches_impact_ratio(self, ratio: float) -> bool:
+        """Whether the lowest impact ratio is at least `ratio`. An undefined one never is."""
+        lowest = self.findings.lowest_impact_ratio
+        # 0.6 / 0.75 is four fifths, though not in floating point.
+        return lowest is not None and round(lowest, 12) >= ratio
+
     def save(self, folder: str | Path, *, inputs: Iterable[Path] = ()) -> None:
-        """Write summary.json and people.csv, whole or not at all, and never over `inputs`."""
-        contents = summary.as_json(self.findings), csv_text(self.people)
+        """Write all the files or none, and never over `inputs`.
+
+        report.html and summary.json are about groups. people.html, people.csv and
+        similar_pairs.csv hold individuals.
+        """
+        population = self.model.population_
+        contents = (
+            self.to_html(),
+            summary.as_json(self.findings),
+            people_page(self.findings, self._people, population, self._outcome, self._id_column),
+            csv_text(self.people),
+            csv_text(self.similar_pairs),
+        )
         paths = [Path(folder) / name for name in FILES]
         write_files(dict(zip(paths, contents, strict=True)), inputs=inputs)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        return (
+            f'<iframe title="Fairness audit" sandbox srcdoc="{html.escape(self.to_html())}" '
+            'style="width: 100%; height: 48rem; border: 0"></iframe>'
+        )
 
     def __repr__(self) -> str:
         return text.as_text(self.findings)

@@ -1,12 +1,15 @@
 """mutatis audit, and mutatis demo."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from mutatis.cli.model_files import load_model, model_path
 from mutatis.cli.options import Switch, TableOptions, Text
+
+BELOW_THE_RATIO = 1
 
 
 def audit(
@@ -24,7 +27,8 @@ def audit(
     lower_is_better: Switch = False,
     truth: str | None = None,
     reference: Text = None,
-) -> None:
+    fail_under: Annotated[float | None, Parameter(validator=validators.Number(gt=0, lte=1))] = None,
+) -> int:
     """Audit the decisions, scores or amounts in a table, or a model's answers for it.
 
     Parameters
@@ -47,15 +51,21 @@ def audit(
         The column of what really happened.
     reference
         Compare each group with this one only.
+    fail_under
+        Exit with 1 if the lowest impact ratio is under this, or undefined. Errors exit with 2.
     """
     import mutatis
     from mutatis.files import refuse_overwrite
+    from mutatis.report.formats import printable
+    from mutatis.report.source import Source
+    from mutatis.report.wording import Wording
     from mutatis.result import FILES
 
     inputs = options.inputs(file, model_path(model) if model else None)
     refuse_overwrite([out / name for name in FILES], inputs)
+    table = options.read(file)
     result = mutatis.audit(
-        options.read(file).frame,
+        table.frame,
         outcome=outcome,
         model=load_model(model) if model else None,
         favorable=favorable,
@@ -67,8 +77,15 @@ def audit(
         method=options.method,
         **options.roles(),
     )
+    result.source = Source(table.sha256, file.name)
     result.save(out, inputs=inputs)
-    print(f"{result}\n\nWrote {', '.join(FILES)} in {out}.")
+    report, *others = FILES
+    print(f"{result}\n\nWrote {printable(str(out / report))}, and {', '.join(others)} beside it.")
+    if fail_under is None or result.reaches_impact_ratio(fail_under):
+        return 0
+    why = printable(Wording(result.findings).lowest_ratio())
+    print(f"mutatis: --fail-under {fail_under:g} is not met. {why}", file=sys.stderr)
+    return BELOW_THE_RATIO
 
 
 def demo(*, out: Path = Path("mutatis-demo")) -> None:

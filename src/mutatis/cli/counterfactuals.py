@@ -56,7 +56,8 @@ def counterfactuals(
     moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
     write_files({out: csv_text(moved)}, inputs=inputs)
 
-    from mutatis.report.text import column_lines, printable
+    from mutatis.report.formats import printable
+    from mutatis.report.text import column_lines
 
     print(*map(printable, column_lines(model.columns_)), sep="\n")
     print(f"Wrote {len(moved):,} of {total:,} rows in {out}.")

@@ -90,7 +90,7 @@ class TableOptions:
 
     def read(self, path: Path) -> "LoadedTable":
         from mutatis.files import read_table
-        from mutatis.report.text import printable
+        from mutatis.report.formats import printable
 
         text = [*(self.categorical or []), *([self.id] if self.id else [])]
         table = read_table(

@@ -1,1 +1,1 @@
-"""Findings as text, JSON and tables. Nothing here computes a statistic."""
+"""Findings as sentences, figures, pages, JSON and tables. Nothing here computes a statistic."""

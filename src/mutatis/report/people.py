@@ -1,30 +1,28 @@
-"""The table of people."""
+"""The tables of individuals: people beside their counterfactuals, and near-identical pairs."""
 
 from typing import Any
 
 import numpy as np
 
-from mutatis.arrays import Floats
-from mutatis.findings import PeopleFindings
+from mutatis.arrays import Floats, Ints
+from mutatis.findings import PeopleFindings, SimilarFiles, SituationTests
 from mutatis.tables.frames import frame_like
 from mutatis.tables.outcomes import Outcome
 from mutatis.tables.population import Population
+
+_NOBODY = np.empty(0, np.int64)
+NO_PAIRS = SimilarFiles(_NOBODY, _NOBODY, _NOBODY, _NOBODY, np.empty(0))
 
 
 def people_table(
     people: PeopleFindings, population: Population, outcome: Outcome, id_column: str | None
 ) -> Any:
-    groups = population.groups
-    names = np.array(groups.names, object)
-    if len(groups.columns) == 1:  # the table's own values, so that the two join
-        names = np.array([groups.values(code)[0] for code in range(len(names))], object)
-
     def shown(values: Floats) -> Any:
         return outcome.column.cells(values).to_numpy() if outcome.kind == "classes" else values
 
     columns = {
-        "group": names[people.group],
-        "versus": names[people.versus],
+        "group": _group_values(population, people.group),
+        "versus": _group_values(population, people.versus),
         "outcome": shown(people.outcome),
         "counterfactual_outcome": shown(people.counterfactual_outcome),
         "change": people.change,
@@ -33,12 +31,39 @@ def people_table(
         "comparable": people.comparable,
         "counterpart_row": np.ma.masked_less(people.counterpart_row, 0),
         "row_agrees": _with_gaps(people.row_agrees, np.bool_),
+        **(_situation_columns(people.situation) if people.situation else {}),
     }
     first: dict[str, Any] = {"row": people.row}
     if id_column is not None:
         name = f"id_{id_column}" if id_column in first | columns else id_column
         first[name] = population.frame[id_column][people.row]
     return frame_like(population.frame, first | columns)
+
+
+def pairs_table(people: PeopleFindings, population: Population, id_column: str | None) -> Any:
+    pairs, columns = people.similar_files or NO_PAIRS, dict[str, Any]()
+    for side, rows, groups in (
+        ("refused", pairs.refused_row, pairs.group),
+        ("favored", pairs.favoured_row, pairs.versus),
+    ):
+        columns[f"{side}_row"] = rows
+        if id_column is not None:
+            columns[f"{side}_id"] = population.frame[id_column][rows]
+        columns[f"{side}_group"] = _group_values(population, groups)
+    return frame_like(population.frame, columns | {"distance": pairs.distance})
+
+
+def _situation_columns(tests: SituationTests) -> dict[str, Any]:
+    columns = {f"situation_{name}": values for name, values in vars(tests).items()}
+    return columns | {"situation_finding": _with_gaps(tests.finding, np.int64)}
+
+
+def _group_values(population: Population, codes: Ints) -> Any:
+    groups = population.groups
+    names: list[Any] = groups.names
+    if len(groups.columns) == 1:  # the table's own values, so that the two join
+        names = [groups.values(code)[0] for code in range(len(names))]
+    return np.array(names, object)[codes]
 
 
 def _with_gaps(values: Floats, dtype: type) -> Any:

@@ -22,6 +22,15 @@ def as_json(findings: Findings) -> str:
     return json.dumps(as_dict(findings), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
+def settings_as_text(findings: Findings) -> dict[str, str]:
+    """The settings that have a value."""
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in _plain(findings.settings).items()
+        if value not in (None, [], {})
+    }
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
