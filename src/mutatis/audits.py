@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from mutatis.auditing.run import run_audit
 from mutatis.auditing.setup import Subject, counterfactual_model, prepare
+from mutatis.auditing.truth import read_truth
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.progress import reporting
 from mutatis.result import AuditResult
@@ -22,6 +23,7 @@ def audit(
     threshold: float | None = None,
     lower_is_better: bool = False,
     truth: str | None = None,
+    favorable_truth: Any = None,
     id: str | None = None,
     reference: Any = None,
     method: str | CounterfactualModel = "transport",
@@ -48,7 +50,10 @@ def audit(
     lower_is_better : bool, default False
         A score is then favorable below the threshold, and 0 is the favorable one of 0 and 1.
     truth : str, optional
-        The column of what really happened. It is not a feature.
+        The column of what really happened. It is not a feature. Decisions are judged against it.
+    favorable_truth : value or list of values, optional
+        The truth that deserves the favorable decision. Needed unless the truth has the decision's
+        labels, or plain ones such as 0/1.
     id : str, optional
         A column that identifies people. It is copied into `people`.
     reference : optional
@@ -69,7 +74,9 @@ def audit(
     ['Female', 'Male']
     """
     frame = as_frame(table)
-    subject = Subject(outcome, model, favorable, threshold, lower_is_better, truth, id)
+    subject = Subject(
+        outcome, model, favorable, threshold, lower_is_better, truth, id, favorable_truth
+    )
     counterfactuals = counterfactual_model(method, {"group": group, **roles})
     settings = {
         **vars(subject),
@@ -82,5 +89,6 @@ def audit(
     # BLAS threads spin between calls, which would starve the solver's and the trees' own.
     with reporting("Auditing", progress) as report, threadpool_limits(1, "blas"):
         evidence = prepare(frame, subject, counterfactuals)
-        findings, people = run_audit(counterfactuals, evidence, reference, settings, report)
+        truths = read_truth(evidence, truth, favorable_truth)
+        findings, people = run_audit(counterfactuals, evidence, truths, reference, settings, report)
     return AuditResult(findings, people, counterfactuals, evidence.outcome, id)

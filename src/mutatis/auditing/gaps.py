@@ -4,8 +4,9 @@ import numpy as np
 
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
-from mutatis.findings import Gap, GroupSummary
-from mutatis.metrics.intervals import Mean, difference, stratified_difference
+from mutatis.findings import Gap, GroupSummary, Measured
+from mutatis.metrics import distributions
+from mutatis.metrics.intervals import Mean, difference, stratified_difference, stratified_gap
 from mutatis.tables.outcomes import Outcome
 from mutatis.tables.population import Population
 
@@ -53,7 +54,22 @@ class Gaps:
         shares = np.array([population.weights[people[part]].sum() for part in strata.values()])
         shares /= shares.sum()
         low, high = stratified_difference(own, other, shares, self.strict_level)
-        return Gap((low + high) / 2, stratified_difference(own, other, shares), low > 0 or high < 0)
+        interval = stratified_difference(own, other, shares)
+        return Gap(stratified_gap(own, other, shares), interval, low > 0 or high < 0)
+
+    def ks_distance(self, group: int, target: int) -> Measured | None:
+        if self.outcome.kind not in ("score", "amount"):
+            return None
+        return distributions.ks_distance(self._sample(group), self._sample(target))
+
+    def median_gap(self, group: int, target: int) -> Measured | None:
+        if self.outcome.kind != "amount":
+            return None
+        return distributions.median_gap(self._sample(group), self._sample(target))
+
+    def _sample(self, group: int) -> distributions.Sample:
+        people = self.population.members(group)
+        return distributions.Sample(self.outcome.values[people], self.population.weights[people])
 
     def _between(self, values: Floats, group: int, target: int) -> Gap:
         own, other = (self.mean(values, self.population.members(code)) for code in (group, target))

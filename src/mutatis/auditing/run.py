@@ -1,50 +1,63 @@
 """The whole audit: every comparison, gathered into one set of findings."""
 
-from dataclasses import fields
+from dataclasses import replace
 from itertools import permutations
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mutatis.auditing import thesis
+from mutatis.arrays import Ints
+from mutatis.auditing import individual_fairness, privacy, thesis, views
 from mutatis.auditing.comparison import compare
 from mutatis.auditing.gaps import Gaps
+from mutatis.auditing.rate_tables import with_rate_tables
+from mutatis.auditing.similar_files import similar_files
+from mutatis.auditing.situation import SituationTester
+from mutatis.auditing.truth import truth_metrics
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.errors import InputError
-from mutatis.findings import Findings, OutcomeSummary, PeopleFindings
+from mutatis.findings import Comparison, Findings, OutcomeSummary, PeopleFindings
 from mutatis.progress import Report
+from mutatis.tables.outcomes import Outcome
+from mutatis.tables.population import Population
 
 MOST_ENTRIES = 20_000_000
+
+_Arrays = TypeVar("_Arrays")
 
 
 def run_audit(
     model: CounterfactualModel,
     evidence: Evidence,
+    truth: Outcome | None,
     reference: Any,
     settings: dict[str, Any],
     report: Report,
 ) -> tuple[Findings, PeopleFindings]:
     population, outcome = model.population_, evidence.outcome
-    names, groups = population.groups.names, population.groups.in_reading_order()
-    pairs = list(permutations(groups, 2))
-    if reference is not None:
-        chosen = population.groups.find(reference, "given as the reference")
-        pairs = [pair for pair in pairs if chosen in pair]
-    if sum(len(population.members(group)) for group, _ in pairs) > MOST_ENTRIES:
-        raise InputError(
-            f"Comparing everyone with every other group takes over {MOST_ENTRIES:,} rows. "
-            "Choose fewer groups to compare."
-        )
+    names, pairs = population.groups.names, _pairs(population, reference)
     gaps = Gaps(population, outcome, len(pairs) // 2)
     epsilon = thesis.default_epsilon(outcome, population.weights)
+
+    tester = SituationTester(evidence)
 
     comparisons, people, raws = [], [], []
     for number, (group, target) in enumerate(pairs, 1):
         report(f"comparison {number} of {len(pairs)}")
         raws.append(thesis.raw_pairs(model, evidence, group, target, epsilon))
         comparison, persons = compare(model, evidence, gaps, raws[-1], group, target)
-        comparisons.append(comparison)
+        if outcome.has_verdicts:
+            comparison, persons = _with_neighbours(comparison, persons, evidence, tester)
+        comparisons.append(
+            replace(
+                comparison,
+                ks_distance=gaps.ks_distance(group, target),
+                median_gap=gaps.median_gap(group, target),
+                outcome_view=views.outcome_view(evidence, persons),
+                overlap_view=views.overlap_view(population, group, target),
+            )
+        )
         people.append(persons)
 
     report("noise floor")
@@ -55,12 +68,43 @@ def run_audit(
         held_columns=[str(column.name) for column in population.strata.columns],
         columns={str(name): use for name, use in population.uses.items()},
         outcome=_outcome_summary(evidence),
-        groups={names[group]: gaps.summary(group) for group in groups},
+        groups={
+            names[group]: gaps.summary(group) for group in population.groups.in_reading_order()
+        },
         comparisons=comparisons,
         thesis=thesis.thesis_metrics(model, outcome, raws, epsilon),
         settings=settings,
+        truth=truth_metrics(evidence, truth) if truth else None,
+        unawareness=individual_fairness.unawareness(evidence, pairs),
+        lipschitz=individual_fairness.lipschitz(evidence),
     )
-    return findings, _in_table_order(people)
+    findings = with_rate_tables(findings, population, outcome)
+    return privacy.protect(findings, evidence, people, raws), _in_table_order(people)
+
+
+def _pairs(population: Population, reference: Any) -> list[tuple[int, int]]:
+    pairs = list(permutations(population.groups.in_reading_order(), 2))
+    if reference is not None:
+        chosen = population.groups.find(reference, "given as the reference")
+        pairs = [pair for pair in pairs if chosen in pair]
+    if sum(len(population.members(group)) for group, _ in pairs) > MOST_ENTRIES:
+        raise InputError(
+            f"Comparing everyone with every other group takes over {MOST_ENTRIES:,} rows. "
+            "Choose fewer groups to compare."
+        )
+    return pairs
+
+
+def _with_neighbours(
+    comparison: Comparison, people: PeopleFindings, evidence: Evidence, tester: SituationTester
+) -> tuple[Comparison, PeopleFindings]:
+    group, target = int(people.group[0]), int(people.versus[0])
+    summary, tests = tester(people, group, target)
+    files = similar_files(evidence, group, target)
+    return (
+        replace(comparison, situation=summary, refused_with_similar_file=len(files.distance)),
+        replace(people, situation=tests, similar_files=files),
+    )
 
 
 def _outcome_summary(evidence: Evidence) -> OutcomeSummary:
@@ -80,10 +124,22 @@ def _outcome_summary(evidence: Evidence) -> OutcomeSummary:
 
 def _in_table_order(parts: list[PeopleFindings]) -> PeopleFindings:
     order = np.argsort(np.concatenate([part.row for part in parts]), kind="stable")
-    return PeopleFindings(
-        *(
-            np.concatenate([getattr(part, field.name) for part in parts])[order]
-            for field in fields(PeopleFindings)
-            if field.default is not None
-        )
+    people = _joined(parts, order)
+    if not (files := [part.similar_files for part in parts if part.similar_files]):
+        return people
+    closest_first = np.argsort(np.concatenate([part.distance for part in files]), kind="stable")
+    return replace(
+        people,
+        situation=_joined([part.situation for part in parts], order),
+        similar_files=_joined(files, closest_first),
     )
+
+
+def _joined(parts: list[_Arrays], order: Ints) -> _Arrays:
+    """Join the array fields of some dataclasses."""
+    arrays = {
+        name: np.concatenate([getattr(part, name) for part in parts])[order]
+        for name, value in vars(parts[0]).items()
+        if isinstance(value, np.ndarray)
+    }
+    return type(parts[0])(**arrays)

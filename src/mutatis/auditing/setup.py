@@ -40,6 +40,7 @@ class Subject:
     lower_is_better: bool
     truth: str | None
     id: str | None
+    favorable_truth: Any = None
 
 
 def counterfactual_model(method: str | CounterfactualModel, roles: dict[str, Any]) -> Any:
@@ -77,7 +78,7 @@ def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evide
         frame,
         model,
         other_roles=other_roles,
-        model_inputs=user_model and (user_model.inputs or frame.columns),
+        model_inputs=(user_model.inputs or frame.columns) if user_model else None,
         outcome=outcome.values,
     )
     model.fit_population(population)
