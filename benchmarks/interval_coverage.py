@@ -169,7 +169,7 @@ def simulate(trial, case, repeats):
     return covered.mean(), np.median(np.ptp(limits, axis=1)) / needed if needed else np.nan
 
 
-def main(repeats=1000):
+def main(repeats=2000):
     print("| Interval | Cases | Lowest coverage | Median coverage | Median width |")
     print("|---|---|---|---|---|")
     failures = []

@@ -264,7 +264,7 @@ class Findings:
 class SituationTests:
     """Aligned with the entries of `PeopleFindings`. NaN for a person who was not tested."""
 
-    own_refusal_rate: Floats  # among the nearest in the own group, the person included
+    own_refusal_rate: Floats  # among the nearest in the own group
     other_refusal_rate: Floats  # among those of the other group nearest to the counterfactual
     difference: Floats  # the first minus the second
     low: Floats  # its 95% interval, for this person alone

@@ -31,7 +31,14 @@ TINY_CELL = f"under {FEWEST} people in the group share one decision or one truth
 TINY_FLIP_SET = f"under {FEWEST} people are in a flip set"
 RARE_LEVELS = f"levels that under {FEWEST} people of a group have are left out"
 
-_OF_MATCHED = ("held_gap", "net_flips", "mean_change", "attribution", "raw_flip_sets")
+_OF_MATCHED = (
+    "held_gap",
+    "net_flips",
+    "mean_change",
+    "attribution",
+    "raw_flip_sets",
+    "outcome_view",
+)
 _OF_VERDICTS = ("would_gain", "would_lose")
 _OF_EVERYONE = ("gap", "class_gaps", "ks_distance", "median_gap", "refused_with_similar_file")
 
@@ -42,6 +49,14 @@ def is_tiny(count: Any) -> Any:
 
 def outside_tiny_groups(population: Population) -> Mask:
     return np.asarray(~is_tiny(np.bincount(population.people.group))[population.people.group])
+
+
+def between_larger_groups(
+    population: Population, pairs: Sequence[tuple[int, int]], raws: Sequence[RawPairs]
+) -> list[RawPairs]:
+    """Who would flip in a tiny group says what that group got."""
+    tiny = is_tiny(np.bincount(population.people.group))
+    return [raw for pair, raw in zip(pairs, raws, strict=True) if not tiny[list(pair)].any()]
 
 
 def private_rows(tables: Sequence[dict[str, list[int]]], sizes: Ints) -> list[dict[str, str]]:

@@ -12,7 +12,7 @@ from mutatis.auditing.comparison import compare
 from mutatis.auditing.gaps import Gaps
 from mutatis.auditing.rate_tables import with_rate_tables
 from mutatis.auditing.similar_files import similar_files
-from mutatis.auditing.situation import SituationTester
+from mutatis.auditing.situation import situation_tests
 from mutatis.auditing.truth import truth_metrics
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.counterfactuals.evidence import Evidence
@@ -40,15 +40,13 @@ def run_audit(
     gaps = Gaps(population, outcome, len(pairs) // 2)
     epsilon = thesis.default_epsilon(outcome, population.weights)
 
-    tester = SituationTester(evidence)
-
     comparisons, people, raws = [], [], []
     for number, (group, target) in enumerate(pairs, 1):
         report(f"comparison {number} of {len(pairs)}")
         raws.append(thesis.raw_pairs(model, evidence, group, target, epsilon))
         comparison, persons = compare(model, evidence, gaps, raws[-1], group, target)
         if outcome.has_verdicts:
-            comparison, persons = _with_neighbours(comparison, persons, evidence, tester)
+            comparison, persons = _with_neighbours(comparison, persons, evidence)
         comparisons.append(
             replace(
                 comparison,
@@ -61,6 +59,7 @@ def run_audit(
         people.append(persons)
 
     report("noise floor")
+    showable = privacy.between_larger_groups(population, pairs, raws)
     findings = Findings(
         rows=len(population.rows),
         rows_skipped=population.skipped,
@@ -72,7 +71,7 @@ def run_audit(
             names[group]: gaps.summary(group) for group in population.groups.in_reading_order()
         },
         comparisons=comparisons,
-        thesis=thesis.thesis_metrics(model, outcome, raws, epsilon),
+        thesis=thesis.thesis_metrics(model, outcome, showable, epsilon),
         settings=settings,
         truth=truth_metrics(evidence, truth) if truth else None,
         unawareness=individual_fairness.unawareness(evidence, pairs),
@@ -96,10 +95,10 @@ def _pairs(population: Population, reference: Any) -> list[tuple[int, int]]:
 
 
 def _with_neighbours(
-    comparison: Comparison, people: PeopleFindings, evidence: Evidence, tester: SituationTester
+    comparison: Comparison, people: PeopleFindings, evidence: Evidence
 ) -> tuple[Comparison, PeopleFindings]:
     group, target = int(people.group[0]), int(people.versus[0])
-    summary, tests = tester(people, group, target)
+    summary, tests = situation_tests(evidence, people, group, target)
     files = similar_files(evidence, group, target)
     return (
         replace(comparison, situation=summary, refused_with_similar_file=len(files.distance)),

@@ -13,6 +13,7 @@ from mutatis.findings import PeopleFindings, SituationSummary, SituationTests
 from mutatis.metrics.intervals import combined_limits, rate_limits
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.pairwise.neighbours import nearest
+from mutatis.tables.population import Population
 
 # Thirty against thirty can reach p = 2e-17, which survives a correction for millions of people.
 NEIGHBOURS = 30
@@ -26,51 +27,60 @@ class _Neighbourhoods(NamedTuple):
     size: Floats  # effective
 
 
-class SituationTester:
-    def __init__(self, evidence: Evidence) -> None:
-        self.population = population = evidence.population
-        refused = 1 - evidence.outcome.measure(evidence.outcome.values)
-        weights = population.weights / population.weights.max()
-        # For each profile: its people, their weight, refused weight and squared weight.
-        self._totals = [
-            np.bincount(population.profile, values)
-            for values in (None, weights, weights * refused, weights**2)
+def situation_tests(
+    evidence: Evidence, people: PeopleFindings, group: int, target: int
+) -> tuple[SituationSummary | None, SituationTests]:
+    population, members = evidence.population, evidence.population.members(group)
+    refused = 1 - evidence.outcome.measure(evidence.outcome.values)
+    own, other = np.full((2, 2, len(members)), np.nan)
+    for stratum, part in weighted.members(population.people.stratum[members]).items():
+        sides = members[part], population.members(target, stratum)
+        size = min(map(len, sides))
+        if size < _FEWEST:
+            continue
+        ours, theirs = (_Pool(population, refused, side, size) for side in sides)
+        own[:, part] = ours.around(population.points[members[part]])
+        other[:, part] = theirs.around(population.encoder.encode(people.row_values[part]))
+    tests = _tests(_Neighbourhoods(*own), _Neighbourhoods(*other))
+    return _summary(tests), tests
+
+
+class _Pool:
+    """The profiles of some people, thinned at random to `size` people.
+
+    The nearest thirty reach further in a small group than in a large one, which alone would part
+    their refusal rates. Thinning the larger group gives both the same reach.
+    """
+
+    def __init__(self, population: Population, refused: Floats, people: Ints, size: int) -> None:
+        profiles, labels = np.unique(population.profile[people], return_inverse=True)
+        drawn = np.random.default_rng(population.random_state).permutation(labels)[:size]
+        counts = np.bincount(drawn, minlength=len(profiles))
+        # A profile keeps all its outcomes, and only its weight shrinks.
+        weights = population.weights[people] / population.weights[people].max()
+        weights *= (counts / np.bincount(labels))[labels]
+        kept = counts > 0
+        self.points, self.counts = population.profile_points(profiles[kept]), counts[kept]
+        self.totals = [
+            np.bincount(labels, values)[kept]
+            for values in (weights, weights * refused[people], weights**2)
         ]
-        self._own: dict[tuple[int, int], Floats] = {}
+        self.n_jobs = population.n_jobs
 
-    def __call__(
-        self, people: PeopleFindings, group: int, target: int
-    ) -> tuple[SituationSummary | None, SituationTests]:
-        population, members = self.population, self.population.members(group)
-        own, other = np.full((2, 2, len(members)), np.nan)
-        for stratum, part in weighted.members(population.people.stratum[members]).items():
-            if min(len(part), len(population.members(target, stratum))) < _FEWEST:
-                continue
-            if (group, stratum) not in self._own:
-                points = population.points[members[part]]
-                self._own[group, stratum] = self._around(points, group, stratum)
-            own[:, part] = self._own[group, stratum]
-            moved = population.encoder.encode(people.row_values[part])
-            other[:, part] = self._around(moved, target, stratum)
-        tests = _tests(_Neighbourhoods(*own), _Neighbourhoods(*other))
-        return _summary(tests), tests
-
-    def _around(self, points: Floats, group: int, stratum: int) -> Floats:
+    def around(self, points: Floats) -> Floats:
         """The two rows of `_Neighbourhoods`, searching once for equal points."""
-        profiles = self.population.profiles(group, stratum)
-        known = self.population.profile_points(profiles)
         kept, labels = distinct_rows(points)
-        parts = []
-        for batch in np.array_split(kept, 1 + len(kept) // _BATCH):
-            found = nearest(points[batch], known, NEIGHBOURS, self.population.n_jobs)[0]
-            parts.append(self._pooled(profiles[found]))
+        parts = [
+            self._pooled(nearest(points[batch], self.points, NEIGHBOURS, self.n_jobs)[0])
+            for batch in np.array_split(kept, 1 + len(kept) // _BATCH)
+        ]
         return np.hstack(parts)[:, labels]
 
     def _pooled(self, profiles: Ints) -> Floats:
         """Take whole profiles, nearest first, until they hold enough people."""
-        counts = self._totals[0][profiles]
+        counts = self.counts[profiles]
         needed = np.cumsum(counts, axis=1) - counts < NEIGHBOURS
-        weight, refused, squares = ((t[profiles] * needed).sum(axis=1) for t in self._totals[1:])
+        weight, refused, squares = ((total[profiles] * needed).sum(axis=1) for total in self.totals)
         return np.array([refused / weight, weight**2 / squares])
 
 

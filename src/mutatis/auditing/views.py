@@ -4,6 +4,7 @@ import numpy as np
 from scipy import stats
 
 from mutatis.arrays import Floats, Ints
+from mutatis.auditing.comparison import TOO_FEW
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.findings import OutcomeView, OverlapView, PeopleFindings
 from mutatis.tables.population import Population
@@ -18,7 +19,8 @@ _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
 def outcome_view(evidence: Evidence, people: PeopleFindings) -> OutcomeView | None:
-    outcome, known = evidence.outcome, ~np.isnan(people.change)
+    # Counterfactual outcomes are the other group's real ones, so it too must be large enough.
+    outcome, known = evidence.outcome, ~np.isnan(people.change) & (people.withheld != TOO_FEW)
     if known.sum() < _FEWEST:
         return None
     own, other = people.outcome[known], people.counterfactual_outcome[known]
@@ -30,7 +32,7 @@ def outcome_view(evidence: Evidence, people: PeopleFindings) -> OutcomeView | No
         edges = np.array([0, 0.5, 1])
     else:
         scale, own = "probability", other - people.change[known]
-        edges = np.linspace(0, 1, bins + 1)
+        edges = np.linspace(0, 1, 1 + max(n for n in (4, 10, 20) if n <= bins)).round(2)
     width = len(edges) - 1
     counts = np.bincount(_bins(own, edges) * width + _bins(other, edges), minlength=width**2)
     return OutcomeView(scale, edges.tolist(), counts.reshape(width, width).tolist())

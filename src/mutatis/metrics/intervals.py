@@ -11,8 +11,9 @@ from mutatis.arrays import Floats
 from mutatis.findings import Interval
 
 _FEW_EVENTS = 3.5
+_FEW_AMOUNTS = 12
 # A sample that missed the long tail also understates its skew. Set by simulating coverage.
-_SKEW_ALLOWANCE = 3.0
+_SKEW_ALLOWANCE = 3.5
 
 
 class Mean(NamedTuple):
@@ -32,7 +33,7 @@ class Mean(NamedTuple):
             # Kish's size is too kind when the rarer outcome has the heavier weights.
             size = min(size, value * (1 - value) / spread)
         third_moment = float((pulls**3).sum()) * size**2 / max((size - 1) * (size - 2), 1)
-        if third_moment > 0 and values.min() >= 0:
+        if (third_moment > 0 or size < _FEW_AMOUNTS) and values.min() >= 0 and value:
             # Few amounts show their spread better than their skew: assume at least a gamma's.
             third_moment = max(third_moment, 2 * variance**2 / value)
         return cls(value, size, variance, is_rate, third_moment)
