@@ -26,6 +26,11 @@ class _Neighbourhoods(NamedTuple):
     refusal_rate: Floats
     size: Floats  # effective
 
+    def limits(self) -> tuple[Floats, Floats]:
+        kept, labels = distinct_rows(np.column_stack(self))
+        low, high = rate_limits(self.refusal_rate[kept], self.size[kept])
+        return low[labels], high[labels]
+
 
 def situation_tests(
     evidence: Evidence, people: PeopleFindings, group: int, target: int
@@ -86,9 +91,7 @@ class _Pool:
 
 def _tests(own: _Neighbourhoods, other: _Neighbourhoods) -> SituationTests:
     gap = own.refusal_rate - other.refusal_rate
-    low, high = combined_limits(
-        other.refusal_rate, rate_limits(*other), own.refusal_rate, rate_limits(*own)
-    )
+    low, high = combined_limits(other.refusal_rate, other.limits(), own.refusal_rate, own.limits())
     tested, adjusted = ~np.isnan(gap), np.full(len(gap), np.nan)
     if tested.any():
         counts = [

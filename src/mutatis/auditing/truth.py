@@ -28,6 +28,8 @@ def read_truth(evidence: Evidence, name: str | None, favorable: Any) -> Outcome 
     if name is None or not outcome.has_verdicts:
         return None
     series = population.frame[name]
+    if not describe(series, categorical=True).levels:
+        raise InputError(f"The truth {name!r} is empty. Choose another column.")
     if favorable is not None:
         return read_outcome(series, favorable, None, False).take(population.rows)
     truth = _like_the_decisions(series, evidence) or _plainly_labelled(series, evidence)

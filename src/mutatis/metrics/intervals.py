@@ -10,7 +10,7 @@ from mutatis import weighted
 from mutatis.arrays import Floats
 from mutatis.findings import Interval
 
-_FEW_EVENTS = 3.5
+_EXACT_TAIL = 0.8  # of the error rate, on each side: at 95%, coverage is never under 92%
 _FEW_AMOUNTS = 12
 # A sample that missed the long tail also understates its skew. Set by simulating coverage.
 _SKEW_ALLOWANCE = 3.5
@@ -47,7 +47,7 @@ class Mean(NamedTuple):
 
 
 def rate_limits(rate: Any, size: Any, level: float = 0.95) -> tuple[Any, Any]:
-    """Wilson's limits, for numbers or arrays."""
+    """Wilson's limits, widened where they cover too little. For numbers or arrays."""
     return _lower_limit(rate, size, level), 1 - _lower_limit(1 - rate, size, level)
 
 
@@ -55,10 +55,10 @@ def _lower_limit(rate: Any, size: Any, level: float) -> Any:
     rate = np.clip(rate, 0, 1)
     pull = special.ndtri((1 + level) / 2) ** 2 / size
     wilson = (rate + pull / 2 - np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)) / (1 + pull)
-    # With up to three events Wilson's limit covers as little as 84%, so Poisson's takes over.
-    events = rate * size
-    poisson = special.gammaincinv(np.clip(events, 1e-9, _FEW_EVENTS), 1 - level) / size
-    return np.clip(np.where(events < _FEW_EVENTS, np.minimum(wilson, poisson), wilson), 0, rate)
+    # With few events Wilson's limit covers as little as 84%. Clopper and Pearson's backs it up.
+    events = np.maximum(rate * size, 1e-9)
+    exact = special.betaincinv(events, size - events + 1, _EXACT_TAIL * (1 - level))
+    return np.clip(np.minimum(wilson, exact), 0, rate)
 
 
 def combined_limits(
