@@ -58,7 +58,7 @@ class AuditResult:
 
     @cached_property
     def source(self) -> Source:
-        """The hash that the report ends with: of the table's cells, unless it is set to a file's."""
+        """The hash that ends the report: of the table's cells, unless it is set to a file's."""
         return table_source(self.model.population_.frame)
 
     def counterfactual_rows(self, versus: Any) -> Any:

@@ -3,6 +3,7 @@
 Commands import the library only when they run, which keeps --help quick.
 """
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -32,6 +33,8 @@ app.command(counterfactuals)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console lacks is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except KeyboardInterrupt:

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from mutatis.cli.model_files import load_model, model_path
-from mutatis.cli.options import Switch, TableOptions, Text
+from mutatis.cli.options import Switch, TableOptions, Text, Values
 
 BELOW_THE_RATIO = 1
 
@@ -20,12 +20,11 @@ def audit(
     out: Path,
     outcome: str | None = None,
     model: str | None = None,
-    favorable: Annotated[
-        list[str] | None, Parameter(negative=(), json_list=False, allow_leading_hyphen=True)
-    ] = None,
+    favorable: Values = None,
     threshold: float | None = None,
     lower_is_better: Switch = False,
     truth: str | None = None,
+    favorable_truth: Values = None,
     reference: Text = None,
     fail_under: Annotated[float | None, Parameter(validator=validators.Number(gt=0, lte=1))] = None,
 ) -> int:
@@ -49,6 +48,8 @@ def audit(
         Scores below the threshold are the favorable ones.
     truth
         The column of what really happened.
+    favorable_truth
+        The truth that deserves the good decision. Repeatable.
     reference
         Compare each group with this one only.
     fail_under
@@ -72,6 +73,7 @@ def audit(
         threshold=threshold,
         lower_is_better=lower_is_better,
         truth=truth,
+        favorable_truth=favorable_truth,
         id=options.id,
         reference=reference,
         method=options.method,

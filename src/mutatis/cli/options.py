@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mutatis.files import LoadedTable
 
 Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
+Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Method = Literal["transport", "commutative", "nearest", "independent", "ceteris-paribus"]
@@ -73,7 +74,7 @@ class TableOptions:
     categorical: Several = None
     order: Several = None
     cut: Several = None
-    compare: Several = None
+    compare: Values = None
     scale: Literal["robust", "standard", "rank", "none"] = "robust"
     column_weight: Several = None
     method: Method = "transport"

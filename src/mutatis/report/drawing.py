@@ -15,8 +15,8 @@ INK, MUTED, RULE = "#1c2733", "#55626f", "#c9d1d9"
 STRONG, PALE = "#2a6496", "#b4c4d2"
 # Names come from the user's table, where a dollar sign is no formula.
 TEXT: dict[str, Any] = {"fontsize": 9, "color": INK, "parse_math": False, "usetex": False}
-_LINE_LENGTH = 56
-_HALF_BAR = 0.14
+_LINE_LENGTH = 54
+_HALF_BAR = 0.13
 
 
 class Bar(NamedTuple):
@@ -32,14 +32,14 @@ def draw_bars(axes: Axes, bars: Sequence[Bar], label: str, *, factor: float, uni
     where = axes.get_yaxis_transform()
     for row, bar in enumerate(bars):
         name = shortened(printable(bar.name), _LINE_LENGTH - len(bar.figure))
-        axes.text(0, row - 0.25, name, transform=where, **TEXT)
-        axes.text(1, row - 0.25, bar.figure, transform=where, ha="right", **TEXT)
+        axes.text(0, row - 0.29, name, transform=where, **TEXT)
+        axes.text(1, row - 0.29, bar.figure, transform=where, ha="right", **TEXT)
     drawn = [(row, bar.value, bar.colour) for row, bar in enumerate(bars) if bar.value is not None]
     boxes = [_box(row, value) for row, value, _ in drawn]
     axes.add_collection(PolyCollection(boxes, facecolors=[c for *_, c in drawn], linewidths=0))
     spans = [(row, bar.interval) for row, bar in enumerate(bars) if bar.interval]
     whiskers = [line for row, span in spans for line in _whisker(row, *span)]
-    zeros = [[(0, row - 0.2), (0, row + 0.2)] for row in range(len(bars))]
+    zeros = [[(0, row - 0.17), (0, row + 0.17)] for row in range(len(bars))]
     axes.add_collection(LineCollection(whiskers + zeros, colors=INK, linewidths=1, clip_on=False))
 
     ends = [0, *(value for _, value, _ in drawn), *(end for _, span in spans for end in span)]

@@ -23,10 +23,10 @@ from mutatis.findings import Comparison, Findings, OutcomeView
 from mutatis.report.drawing import INK, MUTED, PALE, STRONG, TEXT, Bar, draw_bars, style_axis
 from mutatis.report.formats import printable, shortened
 from mutatis.report.ranking import by_importance, overall_gap
-from mutatis.report.wording import Wording
+from mutatis.report.wording import GROUP_ALONE, Wording
 from mutatis.tables.frames import listing
 
-__all__ = ["carriers", "largest_gaps", "outcomes", "overlap", "rates"]
+__all__ = ["carriers", "held_gap", "largest_gaps", "outcomes", "overlap", "rates"]
 
 _MOST_FEATURES = 6
 _LARGEST_DOT = 170
@@ -52,6 +52,20 @@ def rates(findings: Findings, axes: Axes, *, level: str | None = None) -> Axes:
         label = f'Share in the class "{level}"' if level else "Share with the favorable outcome"
         draw_bars(axes, bars, label, factor=100, unit="%")
     return axes
+
+
+def held_gap(
+    findings: Findings, axes: Axes, *, group: str | None = None, versus: str | None = None
+) -> Axes:
+    """The gap over everyone, and among people who share the held columns, with 95% intervals."""
+    comparison, words = _chosen(findings, group, versus), Wording(findings)
+    if not (comparison.gap and comparison.held_gap):
+        return _nothing(axes, "No gap within held columns can be shown.")
+    bars = [
+        Bar(name, words.units.change(gap.value), gap.value, gap.interval, PALE)
+        for name, gap in (("Everyone", comparison.gap), (f"Same {words.held}", comparison.held_gap))
+    ]
+    return _draw_changes(axes, words, bars, "Gap")
 
 
 def outcomes(
@@ -86,7 +100,7 @@ def carriers(
     if len(rest := features[_MOST_FEATURES:]) > 1:
         others = f"{len(rest)} other features", sum(value for _, value in rest)
         features = [*features[:_MOST_FEATURES], others]
-    remainder = [(words.group_alone(), parts.direct), ("unexplained", parts.unexplained)]
+    remainder = [(GROUP_ALONE, parts.direct), ("unexplained", parts.unexplained)]
     bars = [
         Bar(name, words.units.change(value), value, colour=colour)
         for named, colour in ((features, STRONG), (remainder, PALE))

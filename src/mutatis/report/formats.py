@@ -41,7 +41,9 @@ def percent(value: float | None) -> str:
 
 
 def ratio(value: float | None) -> str:
-    return MISSING if value is None or math.isnan(value) else f"{value:z.3f}"
+    if value is None or math.isnan(value):
+        return MISSING
+    return "0.799" if 0.799 < value < 0.8 - 1e-12 else f"{value:z.3f}"  # never round up to the mark
 
 
 def ratios(interval: Interval | None) -> str:

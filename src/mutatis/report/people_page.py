@@ -21,6 +21,7 @@ from mutatis.tables.population import Population
 MOST_ENTRIES = 100_000
 MOST_CELLS = 1_500_000
 MOST_PAIRS = 5_000
+_MOST_DECIMALS = 7
 _UNCHANGED = -1
 
 
@@ -89,6 +90,8 @@ def _persons(
 
 
 def _feature(column: Column, own: Floats, moved: Floats, owners: Ints) -> dict[str, Any]:
+    if column.kind == "number":
+        moved = np.where(differ(moved, own[owners]), _rounded_like(own, moved), moved)
     levels, codes = np.unique(np.concatenate([own, moved]), return_inverse=True)
     return {
         "name": printable(str(column.name)),
@@ -96,6 +99,14 @@ def _feature(column: Column, own: Floats, moved: Floats, owners: Ints) -> dict[s
         "codes": codes[: len(own)].tolist(),
         "moved": np.where(differ(moved, own[owners]), codes[len(own) :], _UNCHANGED).tolist(),
     }
+
+
+def _rounded_like(recorded: Floats, estimates: Floats) -> Floats:
+    """An estimate needs no more decimals than the table has."""
+    for decimals in range(_MOST_DECIMALS):
+        if not differ(recorded.round(decimals), recorded).any():
+            return estimates.round(decimals)
+    return estimates
 
 
 def _entries(people: PeopleFindings, outcome: Outcome, entries: Ints) -> dict[str, Any]:

@@ -30,6 +30,13 @@ def leading(findings: Findings, most: int) -> list[Comparison]:
     return list(chosen.values())[:most]
 
 
+def with_reverses(findings: Findings, chosen: list[Comparison]) -> list[Comparison]:
+    """Each comparison, then its other direction."""
+    by_names = {(c.group, c.versus): c for c in findings.comparisons}
+    names = [pair for c in chosen for pair in ((c.group, c.versus), (c.versus, c.group))]
+    return [by_names[pair] for pair in dict.fromkeys(names)]
+
+
 def better(findings: Findings) -> int:
     """The sign of a gain. Rates are of the favorable outcome, so only amounts can be reversed."""
     return -1 if findings.outcome.kind == "amount" and findings.outcome.lower_is_better else 1

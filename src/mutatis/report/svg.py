@@ -13,10 +13,10 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 # Inches. A figure this narrow stays legible when a phone shrinks it.
-_WIDTH = 4.3
-_SIDE, _TOP, _BOTTOM = 0.16, 0.04, 0.46
-_ROW = 0.34
-_PLOT, _PLOT_LEFT = 2.7, 0.72
+_WIDTH = 4.15
+_SIDE, _TOP, _BOTTOM = 0.2, 0.09, 0.46
+_ROW = 0.38
+_PLOT, _PLOT_LEFT = 2.4, 0.72
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 # Matplotlib takes SVG options from its process-wide settings only, so they are lent and restored.
 _SETTINGS_LOCK = threading.Lock()

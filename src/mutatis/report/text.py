@@ -17,7 +17,7 @@ def as_text(findings: Findings) -> str:
     words = Wording(findings)
     finding = words.finding()
     notes = [words.lowest_ratio() if findings.rate_tables else "", words.fairness_rate()]
-    if any(words.group_alone() in sentence for sentence in finding):
+    if words.carriers(leading(findings, 1)[0]) in finding:
         notes.insert(0, words.group_alone_meaning())
     blocks = [
         [words.subject(), *_groups(words)],
@@ -57,5 +57,5 @@ def _other_comparisons(words: Wording) -> Iterator[str]:
     for comparison in leading(words.findings, _MOST_COMPARISONS)[1:]:
         if len(words.findings.groups) > 2:
             yield words.held_gap(comparison) or words.gap(comparison)
-        else:
-            yield words.held_gap(comparison) or words.affected(comparison)
+        elif comparison.verdicts:
+            yield words.affected(comparison)

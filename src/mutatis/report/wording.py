@@ -1,9 +1,13 @@
 """The findings in plain sentences, which the terminal and the page share."""
 
-from mutatis.findings import Comparison, Findings, Gap, Subgroup
-from mutatis.report.formats import Units, amount, joined, people, percent, ratio
-from mutatis.report.ranking import deciding_gap, leading, overall_gap
+from typing import get_args
 
+from mutatis.findings import Comparison, Findings, Gap, Subgroup
+from mutatis.report.formats import Units, amount, joined, people, percent, ratio, ratios
+from mutatis.report.ranking import deciding_gap, leading, overall_gap
+from mutatis.tables.columns import Kind
+
+GROUP_ALONE = "the group alone"
 _MOST_CARRIERS = 3
 # Parts of a gap below these shares of it are left to the figure.
 _NOTABLE_CARRIER, _NOTABLE_REST = 0.05, 0.2
@@ -27,20 +31,21 @@ class Wording:
         outcome = self.outcome
         compared = f"{people(self.findings.rows)}, compared by {self.protected}"
         compared += f" within each {self.held}." if self.held else "."
-        answers = " The outcomes are a model's answers." if outcome.from_model else ""
         if outcome.kind in ("score", "decision"):
-            return f"{compared} The outcome is favorable when {outcome.meaning}.{answers}"
+            return f"{compared} The outcome is favorable when {outcome.meaning}."
         direction = ", and lower is better" if outcome.lower_is_better else ""
-        return f"{compared} The outcome is {outcome.name}{direction}.{answers}"
+        return f"{compared} The outcome is {outcome.name}{direction}."
 
     def finding(self) -> list[str]:
         """Three sentences: how large the gap is, whom it touches, and what carries it."""
-        first = leading(self.findings, 1)[0]
-        among = f"Of {len(self.findings.groups)} groups, the clearest difference: "
-        opening = self.gap(first)
-        if len(self.findings.groups) > 2 and overall_gap(first)[0]:
-            opening = among + opening[0].lower() + opening[1:]
+        first, *second = leading(self.findings, 2)
+        opening, groups = self.gap(first), len(self.findings.groups)
+        if groups > 2 and overall_gap(first)[0]:
+            opening = f"The clearest difference among {groups} groups: t{opening[1:]}"
         sentences = [opening, self.held_gap(first), self.affected(first), self.carriers(first)]
+        if groups == 2 and second and second[0].held_gap:
+            mix = f"With the mix of {self.held} found in {self.name(second[0].group)},"
+            sentences.append(self.held_gap(second[0], mix))
         return [*filter(None, sentences), self._caution(first), self._scope()][:3]
 
     def heading(self, comparison: Comparison) -> str:
@@ -62,15 +67,15 @@ class Wording:
             return f"{means}, a gap of {self._size(gap)}."
         return f"{means}: no evidence of a gap, as chance could explain {self._size(gap)}."
 
-    def held_gap(self, comparison: Comparison) -> str:
+    def held_gap(self, comparison: Comparison, opening: str = "") -> str:
         held, overall = comparison.held_gap, comparison.gap
         if held is None or overall is None:
             return ""
-        within = f"Among people with the same {self.held}"
+        within = opening or f"Among people with the same {self.held}"
         side = "higher" if held.value >= 0 else "lower"
         figure = f"mean {self.outcome.name}" if self.units.amounts else "favorable rate"
         change = (
-            f"as {self.name(comparison.versus)}, the people of {self.name(comparison.group)} "
+            f"as {self.name(comparison.versus)}, the {self.name(comparison.group)} group "
             f"would have a {figure} {side} by {self._size(held)}"
         )
         if not held.evident:
@@ -86,17 +91,17 @@ class Wording:
         if comparison.would_gain is not None and comparison.would_lose is not None:
             whom = f"{people(comparison.verdicts)} in {group}"
             whom += " who get a verdict" if comparison.verdicts < size else ""
-            return (
-                f"{had}, an estimated {comparison.would_gain:,} of the {whom} would gain the "
-                f"favorable outcome and {comparison.would_lose:,} would lose it."
-            )
-        unnamed = ""
-        if not comparison.verdicts and sum(comparison.withheld.values()) == size:
-            unnamed = f"nobody is named ({'; '.join(comparison.withheld)})"
-        if comparison.mean_change is None:
-            return f"In {group}, {unnamed}." if unnamed else ""
-        change = self._mean_change(comparison.mean_change)
-        return f"{had}, the people of {group} would {change}{f'; {unnamed}' if unnamed else ''}."
+            return f"{had}, {_flips(comparison.would_gain, comparison.would_lose, whom)}."
+        # Without features, the mean change only repeats the gap.
+        if comparison.mean_change is None or not any(
+            map(is_feature, self.findings.columns.values())
+        ):
+            return ""
+        change = f"{had}, the {group} group would {self._mean_change(comparison.mean_change)}"
+        if sum(comparison.withheld.values()) < size:
+            return f"{change}."
+        reason = max(comparison.withheld, key=comparison.withheld.__getitem__)
+        return f"{change}; nobody is named ({reason})."
 
     def carriers(self, comparison: Comparison) -> str:
         gap, parts = deciding_gap(comparison), comparison.attribution
@@ -106,34 +111,33 @@ class Wording:
         def part(value: float) -> str:
             return self.units.change(value if gap.value > 0 else -value).lstrip("+")
 
+        notable = [name for name, v in parts.features.items() if v / gap.value >= _NOTABLE_CARRIER]
         carried = [
-            f"{name} ({part(value)})"
-            for name, value in parts.features.items()
-            if value / gap.value >= _NOTABLE_CARRIER
-        ][:_MOST_CARRIERS]
-        verb = "carries" if len(carried) == 1 else "carry"
-        most = f"{joined(carried)} {verb} the most" if carried else "no feature carries much"
-        rest = f"{self.group_alone()} accounts for {part(parts.direct)}"
+            f"{name} {'' if position else 'carries '}{part(parts.features[name])}"
+            for position, name in enumerate(notable[:_MOST_CARRIERS])
+        ]
+        rest = f"{GROUP_ALONE} accounts for {part(parts.direct)}"
+        if not self.outcome.from_model:
+            rest = f"{part(parts.direct)} remains between people with equal features"
         if abs(parts.unexplained / gap.value) >= _NOTABLE_REST:
             rest += f", and {part(parts.unexplained)} is unexplained"
-        return f"Of the gap of {self.units.size(gap.value)}, {most}; {rest}."
-
-    def group_alone(self) -> str:
-        return f"{self.protected} alone"
+        features = joined(carried) or "no feature carries much"
+        return f"Of the gap of {self.units.size(gap.value)}, {features}; {rest}."
 
     def group_alone_meaning(self) -> str:
-        term = f'"{self.group_alone()}"'
         if self.outcome.from_model:
-            return f"{term} is how the model's answer moves when nothing else is changed."
+            return (
+                f'"The group alone" is the effect on the model of changing only {self.protected}.'
+            )
         return (
-            f"{term} is the gap left between people with equal features, in a stand-in model "
-            "fitted to the outcomes. It includes whatever mattered but is not in this table, so it "
-            f"does not show that anyone used {self.protected}."
+            'What remains between people with equal features ("the group alone") comes from a '
+            "stand-in model fitted to the outcomes. It includes whatever mattered but is not in "
+            f"the table, so it does not show that anyone used {self.protected}."
         )
 
-    def subgroup(self, subgroup: Subgroup) -> str:
+    def subgroup(self, subgroup: Subgroup, size: str) -> str:
         return (
-            f"The gap is largest where {subgroup.rule}: {self.units.worded(subgroup.gap)}, "
+            f"The gap is {size} where {subgroup.rule}: {self.units.worded(subgroup.gap)}, "
             f"against {self.units.change(subgroup.gap_elsewhere)} elsewhere."
         )
 
@@ -148,9 +152,12 @@ class Wording:
             if (table.columns, table.measure) == (at.columns, at.measure)
         )
         side = "below" if row.below_four_fifths else "not below"
+        interval = f" (95% interval {ratios(row.ratio_interval)})" if row.ratio_interval else ""
+        unheld = f", without holding {self.held} fixed," if self.held else ""
         return (
-            f"The lowest impact ratio is {ratio(value)}, {side} the four-fifths mark: the "
-            f'{at.measure} of "{at.group}" ({people(row.n)}) over that of "{at.reference}".'
+            f"The lowest impact ratio{unheld} is {ratio(value)}{interval}, {side} the "
+            f'four-fifths mark: the {at.measure} of "{at.group}" ({people(row.n)}) over that of '
+            f'"{at.reference}".'
         )
 
     def fairness_rate(self) -> str:
@@ -187,18 +194,33 @@ class Wording:
         gap = deciding_gap(comparison)
         if gap and gap.evident:
             return "A gap alone does not show what caused it."
+        if comparison.would_gain or comparison.would_lose:
+            return "Chance alone changes some verdicts, and a real gap can hide in too little data."
         return "That is not proof of equal treatment: a real gap can hide in too little data."
 
     def _scope(self) -> str:
         return f"This describes the {people(self.findings.rows)} in this table, and nobody else."
 
 
+def _flips(gain: int, lose: int, whom: str) -> str:
+    if not (gain or lose):
+        return f"none of the {whom} is estimated to get another decision"
+    (most, first), (fewest, second) = sorted([(gain, "gain"), (lose, "lose")], reverse=True)
+    return (
+        f"an estimated {most:,} of the {whom} would {first} the favorable outcome, "
+        f"and {f'{fewest:,}' if fewest else 'none'} would {second} it"
+    )
+
+
+def is_feature(use: str) -> bool:
+    return use in get_args(Kind)
+
+
 def columns_by_use(columns: dict[str, str]) -> dict[str, list[str]]:
     """Roles first, then features by kind, then what was left out."""
-    kinds = ("number", "category", "ordered", "date", "duration")
     uses: dict[tuple[int, str], list[str]] = {}
     for name, use in columns.items():
         unused = use == "ignored" or use.startswith("left out")
-        key = (1, f"feature, {use}") if use in kinds else (2 * unused, use)
+        key = (1, f"feature, {use}") if is_feature(use) else (2 * unused, use)
         uses.setdefault(key, []).append(name)
     return {use: names for (_, use), names in sorted(uses.items())}
