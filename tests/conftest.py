@@ -1,7 +1,11 @@
 import os
 from pathlib import Path
 
+import polars
+import pyarrow
 import pytest
+
+from mutatis.demo import loan_table
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -12,3 +16,18 @@ def data_dir():
         refuse = pytest.fail if os.environ.get("MUTATIS_NO_SKIPS") else pytest.skip
         refuse("the public data sets are not in ../shared/data")
     return DATA
+
+
+@pytest.fixture(params=["pandas", "polars", "pyarrow"])
+def convert(request):
+    """Turns a pandas table into one of each library."""
+    return {
+        "pandas": lambda table: table,
+        "polars": polars.from_pandas,
+        "pyarrow": lambda table: pyarrow.Table.from_pandas(table, preserve_index=False),
+    }[request.param]
+
+
+@pytest.fixture(scope="session")
+def loans():
+    return loan_table(900)

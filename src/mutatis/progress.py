@@ -1,9 +1,9 @@
 """A line on standard error that says what long work is doing. Quick work shows nothing."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -16,23 +16,20 @@ Report: TypeAlias = Callable[[str], None]
 QUIET_SECONDS = 2.0
 LOG_SECONDS = 10.0
 
-# Only the outermost piece of work speaks, whichever thread the inner ones run on.
-_floor = threading.Lock()
-
-
-def silent(detail: str) -> None:
-    """The report that goes nowhere."""
+# The outermost piece of work owns the line. Work inside it reports through that.
+_outer: ContextVar[Report | None] = ContextVar("outer report", default=None)
 
 
 @contextmanager
 def reporting(title: str, enabled: bool = True) -> Iterator[Report]:
     """Give a function to call, as often as is convenient, with the state of the work."""
-    if not _floor.acquire(blocking=False):
-        yield silent
+    if outer := _outer.get():
+        yield lambda detail: outer(f"{title.lower()}, {detail}")
         return
     with ExitStack() as cleanup:
-        cleanup.callback(_floor.release)
-        yield _Line(title, cleanup).show if enabled else silent
+        report = _Line(title, cleanup).show if enabled else lambda detail: None
+        cleanup.callback(_outer.reset, _outer.set(report))
+        yield report
 
 
 class _Line:

@@ -24,8 +24,8 @@ def means_by(labels: Ints, values: Floats, weights: Floats, count: int = 0) -> F
 def rank_spans(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """The distinct values, and the share of weight below each and up to each."""
     distinct, labels = np.unique(values, return_inverse=True)
-    up_to = np.cumsum(np.bincount(labels, weights))
-    up_to /= up_to[-1]
+    running = np.cumsum(np.bincount(labels, weights), dtype=np.float64)
+    up_to = running / running[-1]
     return distinct, np.append(0.0, up_to[:-1]), up_to
 
 

@@ -20,10 +20,10 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 
 class Wanted(NamedTuple):
-    """What one side asks of a sweep: for each point, `count` partners below `limit`."""
+    """What one side asks of a sweep: for each point, `length` partners below `limit`."""
 
     potentials: Floats  # (n, 2)
-    count: int = 1
+    length: int = 1
     limit: float = -UNLIMITED
     # Mixed ties keep points from all picking the same few partners, but depend on position.
     mix_ties: bool = True
@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
 
     @classmethod
     def best(cls, potentials: Floats, count: int) -> "Wanted":
-        return cls.nothing(potentials)._replace(count=count, limit=UNLIMITED)
+        return cls.nothing(potentials)._replace(length=count, limit=UNLIMITED)
 
 
 class Costs(ABC):
@@ -131,7 +131,7 @@ class CostMatrix(Costs):
 
 
 def _empty_lists(wanted: Wanted) -> Shortlists:
-    shape = len(wanted.potentials), wanted.count
+    shape = len(wanted.potentials), wanted.length
     lists = Shortlists(
         wanted.potentials,
         np.full(shape, wanted.limit),

@@ -106,6 +106,7 @@ class _Basis:
         self.optimise()
 
     def optimise(self) -> None:
+        cursor = 0
         for _ in range(_MOST_SLICES):
             self.report(self.stage)
             least = simplex.refresh(self.tree, self.arcs)
@@ -113,8 +114,8 @@ class _Basis:
             self.tolerance = max(self.cost_tolerance, noise)
             if least >= -self.tolerance:
                 return
-            simplex.pivot_for_a_while(
-                self.tree, self.arcs, *self.workspace, self.tolerance / 2, _PIVOT_SLICE
+            cursor = simplex.pivot_for_a_while(
+                self.tree, self.arcs, *self.workspace, self.tolerance / 2, _PIVOT_SLICE, cursor
             )
         raise _no_proof()
 

@@ -353,16 +353,20 @@ def _reverse_stem(tree: Tree, blocks: Blocks, path: Ints, last: int) -> None:
 
 @kernel
 def pivot_for_a_while(
-    tree: Tree, arcs: Arcs, blocks: Blocks, cycle: Cycle, tolerance: float, budget: int
-) -> None:
-    """Pivot until no arc's slack is below -tolerance or about `budget` steps are spent."""
+    tree: Tree, arcs: Arcs, blocks: Blocks, cycle: Cycle, tolerance: float, budget: int, start: int
+) -> int:
+    """Pivot until no arc's slack is below -tolerance or about `budget` steps are spent.
+
+    The search begins at arc `start`. Returns where the next one should.
+    """
     nodes, arc_count = len(tree.parent), len(arcs.tail)
     window = max(16, int(0.4 * arc_count**0.5))
     block_size = max(4, int(0.4 * nodes**0.5))
     for node in range(nodes):
         cycle.visit[node] = 0
     block_count, shifted = len(blocks.offset), 0
-    start = clean = stamp = 0
+    clean = stamp = 0
+    budget += nodes
     while clean < arc_count and budget > 0:
         if block_count == len(blocks.offset) or shifted > 4 * nodes:
             block_count, shifted = _cut_into_blocks(tree, blocks, block_size), 0
@@ -396,3 +400,4 @@ def pivot_for_a_while(
         moved = _shift_blocks(blocks, entering, -slack if side else slack)
         shifted += moved
         budget -= moved + length + block_size
+    return start
