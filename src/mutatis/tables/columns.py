@@ -66,7 +66,15 @@ class Column:
     def write(self, series: Series, values: Floats, own: Floats) -> Series:
         """Put `values` where they differ from `own`. Other cells stay the same to the bit."""
         changed = np.flatnonzero(differ(values, own))
-        return with_cells(series, changed, self.cells(values[changed])) if len(changed) else series
+        if not len(changed):
+            return series
+        try:
+            return with_cells(series, changed, self.cells(values[changed]))
+        except Exception as error:  # each library has its own errors for this
+            raise InputError(
+                f"The type of column {self.name!r} ({series.dtype}) cannot hold its counterfactual "
+                "values. Give the column the type that it had in the fitted table."
+            ) from error
 
     def cells(self, values: Floats) -> Any:
         """The values as a pandas series of what they stand for."""

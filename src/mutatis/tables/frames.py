@@ -71,7 +71,7 @@ def frame_like(frame: Frame, columns: Mapping[str, Any]) -> Any:
         if isinstance(values, nw.Series):
             series[name] = values
         elif values.dtype == object or np.ma.isMaskedArray(values):
-            dtype = {"i": nw.Int64, "b": nw.Boolean}.get(values.dtype.kind)
+            dtype: Any = {"i": nw.Int64, "b": nw.Boolean}.get(values.dtype.kind)
             series[name] = nw.new_series(name, values.tolist(), dtype, backend=backend)
         else:
             made = nw.new_series(name, values, backend=backend)
@@ -91,15 +91,14 @@ def _for_pandas(values: Any) -> Any:
 def with_cells(series: Series, positions: Ints, cells: Any) -> Series:
     """The series with some cells replaced by those of a pandas series, in its own type."""
     native = series.to_native()
+    if series.dtype.is_integer():
+        cells = pd.to_numeric(cells).round().astype(str(series.dtype))  # refuses to overflow
+    elif cells.dtype.kind == "M":
+        cells = _as_dates_of(series, cells)
+    elif isinstance(example := next(iter(series.drop_nulls()), None), Decimal):
+        cells = cells.map(lambda number: Decimal(number).quantize(example), na_action="ignore")
     if series.implementation.is_pandas_like():
         return nw.from_native(_pandas_with_cells(native, positions, cells), series_only=True)
-    if series.dtype == nw.Date:
-        cells = cells.dt.date
-    elif series.dtype.is_integer():
-        cells = cells.astype("Int64")
-    elif isinstance(series.dtype, nw.Decimal):
-        digits = series.dtype.scale
-        cells = cells.map(lambda number: round(Decimal(number), digits), na_action="ignore")
     values = np.array(series.to_list(), object)
     values[positions] = cells.astype(object).where(cells.notna(), None).to_numpy()
     library = series.implementation.to_native_namespace()
@@ -110,6 +109,12 @@ def with_cells(series: Series, positions: Ints, cells: Any) -> Series:
     return nw.from_native(native, series_only=True).alias(series.name)
 
 
+def _as_dates_of(series: Series, moments: Any) -> Any:
+    if isinstance(series.dtype, nw.Datetime):
+        return moments.dt.tz_convert(series.dtype.time_zone)
+    return moments.dt.date
+
+
 def _pandas_with_cells(native: Any, positions: Ints, cells: Any) -> Any:
     native = native.copy()
     if isinstance(native.dtype, pd.CategoricalDtype):
@@ -118,9 +123,5 @@ def _pandas_with_cells(native: Any, positions: Ints, cells: Any) -> Any:
         )
     elif isinstance(native.dtype, np.dtype) and native.dtype.kind in "biu":
         positions, cells = positions[cells.notna()], cells.dropna()  # no room for a gap
-    elif cells.dtype.kind == "M" and pd.api.types.infer_dtype(native) == "date":
-        cells = cells.dt.date
-    elif cells.dtype.kind == "M" and getattr(native.dtype, "tz", None) is None:
-        cells = cells.dt.tz_localize(None)
     native.iloc[positions] = cells.astype(native.dtype).array
     return native

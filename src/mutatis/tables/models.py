@@ -46,7 +46,8 @@ class UserModel:
         self.model, self.decide = model, getattr(model, "predict", model)
         self.inputs, self.takes_array = _inputs(model, frame, not_inputs, perhaps_inputs)
         self.favorable_classes: list[int] = []
-        answers = self._series(self._call(self.decide, frame))
+        self.takes_pandas = False
+        answers = self._series(self._first_answers(frame))
         scored = self._scores(frame, answers, favorable, threshold, lower_is_better)
         self.outcome = scored or read_outcome(answers, favorable, threshold, lower_is_better)
         self._refuse_randomness(frame)
@@ -55,6 +56,16 @@ class UserModel:
         if self.favorable_classes:
             return self._probability(frame)
         return self.outcome.read(self._series(self._call(self.decide, frame)))
+
+    def _first_answers(self, frame: Frame) -> Any:
+        """No estimator records its frame library. One that rejects the table's may know pandas."""
+        try:
+            return self._call(self.decide, frame)
+        except InputError:
+            if frame.implementation.is_pandas() or self.takes_array:
+                raise
+        self.takes_pandas = True
+        return self._call(self.decide, frame)
 
     def _scores(
         self, frame: Frame, answers: Series, favorable: Any, threshold: float | None, lower: bool
@@ -89,6 +100,7 @@ class UserModel:
         rows = frame if self.inputs is None else frame[:, self.inputs]
         given = rows.to_numpy() if self.takes_array else rows.clone().to_native()
         try:
+            given = rows.to_pandas() if self.takes_pandas else given
             answers = np.asarray(method(given))
         except Exception as error:
             raise InputError(

@@ -85,7 +85,7 @@ class Population:
     @cached_property
     def profile(self) -> Ints:
         """Each person's profile. Profiles are numbered in the order of the people."""
-        keys = np.column_stack(self.people)
+        keys = np.column_stack(self.people).astype(np.float64)
         return np.append(0, np.cumsum(differ(keys[1:], keys[:-1]).any(axis=1)))
 
     @cached_property

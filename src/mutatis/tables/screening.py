@@ -74,19 +74,18 @@ def _restates_group(column: Column, values: Floats, group: Ints) -> bool:
 
 def _restates_outcome(column: Column, values: Floats, outcome: Floats) -> bool:
     """Whether the column is the outcome under other names or in bands, as "High" is for 8 to 10."""
-    if _determines(outcome, values):
-        return True
-    if column.kind not in ("category", "ordered") or len(np.unique(outcome)) <= _FEW_LEVELS:
-        return False
+    named = column.kind in ("category", "ordered")
+    levels = np.unique(outcome)
+    if len(levels) <= 2 or not named:  # a number that goes with a score may well be its cause
+        return len(levels) == 2 and _determines(outcome, values)
     order = np.argsort(outcome, kind="stable")
     borders = np.diff(np.nan_to_num(values[order], nan=-2)) != 0
-    steps = np.diff(outcome[order])
+    steps = np.diff(outcome[order])[borders]
+    count = len(np.unique(values))
     # Bands touch. A cause that splits the outcome into separate heaps leaves a wide gap.
-    return bool(
-        borders.sum() == len(np.unique(values)) - 1
-        and len(values) > 10 * _ROWS_PER_LEVEL
-        and steps[borders].max() < 0.05 * np.subtract(*np.quantile(outcome, [0.95, 0.05]))
-    )
+    widest = max(0.05 * np.ptp(np.quantile(outcome, [0.05, 0.95])), np.median(np.diff(levels)))
+    enough = len(values) >= 2 * _ROWS_PER_LEVEL * count
+    return bool(enough and len(steps) == count - 1 and 0 < steps.min() <= steps.max() <= widest)
 
 
 def _determines(cause: Floats, effect: Floats | Ints) -> bool:
