@@ -41,7 +41,7 @@ def compare(
             matched
         ]
     withheld = _reasons_to_withhold(evidence, members, matched, target)
-    verdicts = np.where(withheld == None, flips, np.nan)  # noqa: E711
+    verdicts = np.where(withheld.astype(bool), np.nan, flips)
     named = int((~np.isnan(verdicts)).sum())
 
     counterparts = np.full(len(members), -1)
@@ -66,8 +66,8 @@ def compare(
     gap, held_gap = gaps.overall(group, target), gaps.within_strata(group, target, matched)
     attribution, subgroups = None, []
     if gap and matched.any():
-        # What each person gains on the scale of the groups' means.
-        gains = (flips if evidence.gives_verdicts else changes)[matched]
+        # Before calibration, which would leak the held-out people's outcomes into the search.
+        gains = (estimate.row_outcome - outcome.measure(estimate.baseline))[matched]
         total = (held_gap or gap).value
         if not _too_few(population, members, target).all():
             attribution = attribute(
@@ -105,7 +105,7 @@ def _mean(values: Floats, weights: Floats) -> float | None:
 def _too_few(population: Population, members: Ints, target: int) -> Mask:
     strata, count = population.people.stratum, len(population.strata.keys)
     sizes = [np.bincount(strata[p], minlength=count) for p in (members, population.members(target))]
-    return np.asarray(np.minimum(*sizes)[strata[members]] < FEWEST_TO_NAME)
+    return np.minimum(*sizes)[strata[members]] < FEWEST_TO_NAME
 
 
 def _reasons_to_withhold(evidence: Evidence, members: Ints, matched: Mask, target: int) -> Any:

@@ -30,7 +30,7 @@ class _Condition(NamedTuple):
     def holds(self, values: Floats) -> Mask:
         cells = values[:, self.feature]
         test = {"is": np.equal, "is not": np.not_equal, "<=": np.less_equal, ">": np.greater}
-        return np.asarray(test[self.relation](cells, self.value))
+        return test[self.relation](cells, self.value)
 
     def text(self, column: Column) -> str:
         cell = column.cells(np.array([self.value]))[0]
@@ -97,7 +97,7 @@ def _stratum_factors(population: Population, own: Ints, others: Ints) -> Floats:
 
 
 def _fits(rule: list[_Condition], values: Floats) -> Mask:
-    return np.asarray(np.all([condition.holds(values) for condition in rule], axis=0))
+    return np.all([condition.holds(values) for condition in rule], axis=0)
 
 
 def _search(population: Population, people: Ints, gains: Floats) -> list[list[_Condition]]:

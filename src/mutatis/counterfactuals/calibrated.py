@@ -113,7 +113,7 @@ def _median_noise(log_odds: Floats, decisions: Floats) -> Floats:
     """The median of logistic noise, given which way the decision went."""
     sign = 2 * decisions - 1
     log_tail = log_expit(sign * log_odds) - np.log(2)
-    return np.asarray(sign * (np.log1p(-np.exp(log_tail)) - log_tail))
+    return sign * (np.log1p(-np.exp(log_tail)) - log_tail)
 
 
 def _probabilities(task: _Task, odds: Floats) -> Floats:
@@ -129,7 +129,7 @@ def _with_mean(odds: Floats, weights: Floats, rate: float) -> Floats:
     if not 1e-12 < rate < 1 - 1e-12:
         return np.full(len(weights), round(rate))
     shift = brentq(lambda s: weighted.mean(expit(odds + s).mean(axis=0), weights) - rate, -70, 70)
-    return np.asarray(expit(odds + shift).mean(axis=0))
+    return expit(odds + shift).mean(axis=0)
 
 
 def _classes(task: _Task) -> tuple[Floats, Floats]:

@@ -63,7 +63,8 @@ class Evidence:
     def ask_model(self, members: Ints, values: Floats, group: int) -> Floats:
         """The model's answers for some members, had they these features and this group."""
         assert self.model is not None
-        population, answers = self.population, [np.empty(0)]
+        population = self.population
+        answers: list[Floats] = [np.empty(0)]
         for start in range(0, len(members), _MODEL_BATCH):
             part = slice(start, start + _MODEL_BATCH)
             frame, own = (
@@ -97,7 +98,7 @@ class Evidence:
         if self.model:
             return self.outcome.measure(self.ask_model(members, values, group))
         if self.outcome.kind == "decision":
-            return np.asarray(expit(self.ask_stand_in(self.stand_in, members, values, group)))
+            return expit(self.ask_stand_in(self.stand_in, members, values, group))
         return self.measure_of(self.latents_at(members, values, group))
 
     def measure_of(self, latents: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Change categories and coarse numbers no more than the two distributions require."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -92,8 +92,7 @@ class LevelCoupling:
 
     @property
     def differs(self) -> bool:
-        sizes = [weighted.effective_size(sample.weights) for sample in (self.own, self.other)]
-        return shares_differ(*self.masses, *sizes)
+        return shares_differ(self.masses, (self.own, self.other))
 
     def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
         plan = self._plan
@@ -142,7 +141,7 @@ class LevelCoupling:
             odds = fits * balance[arcs]
             flows = odds * weights[owners] / np.bincount(owners, odds)[owners]
             balance *= plan.data / np.maximum(np.bincount(arcs, flows, plan.nnz), 1e-300)
-        return np.asarray(balance)
+        return balance
 
     def _odds(self, origins: Ints, numbers: Floats, balance: Floats) -> tuple[Ints, Ints, Floats]:
         plan, (slopes, intercepts) = self._plan, self._discriminants
@@ -152,8 +151,10 @@ class LevelCoupling:
         return owners, arcs, np.exp(np.clip(fit, -25, 25)) * balance[arcs]
 
 
-def shares_differ(own: Floats, other: Floats, own_size: float, other_size: float) -> bool:
-    """Whether two sets of masses differ beyond chance, overall or in any single level."""
+def shares_differ(masses: Sequence[Floats], samples: Sequence[Sample]) -> bool:
+    """Whether two samples' masses differ beyond chance, overall or in any single level."""
+    own, other = masses
+    own_size, other_size = (weighted.effective_size(sample.weights) for sample in samples)
     present = own + other > 0
     own, other = own[present] / own.sum(), other[present] / other.sum()
     if len(own) < 2:

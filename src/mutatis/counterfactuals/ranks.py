@@ -17,8 +17,7 @@ class RankCoupling:
             _Column(side.values[:, column], side.weights) for side in (own, other)
         )
         gaps = [np.array([side.gap_share, 1 - side.gap_share]) for side in (self.own, self.other)]
-        sizes = [weighted.effective_size(side.weights) for side in (own, other)]
-        self.gaps_differ = shares_differ(*gaps, *sizes)
+        self.gaps_differ = shares_differ(gaps, (own, other))
         self.values_differ = _distributions_differ(self.own, self.other)
         self.differs = self.gaps_differ or self.values_differ
 
@@ -42,18 +41,18 @@ class _Column:
     def __init__(self, cells: Floats, weights: Floats) -> None:
         present = ~np.isnan(cells)
         self.gap_share = weighted.mean((~present).astype(float), weights)
-        self.values, self.below, self.up_to = (np.empty(0),) * 3
+        self.values: Floats = np.empty(0)
+        self.up_to: Floats = np.empty(0)
         self.size = 0.0
         if present.any():
-            self.values, self.below, self.up_to = weighted.rank_spans(
-                cells[present], weights[present]
-            )
+            self.values, _, self.up_to = weighted.rank_spans(cells[present], weights[present])
             self.size = weighted.effective_size(weights[present])
 
     def rank(self, cells: Floats, chances: Floats) -> Floats:
         edges = np.append(0.0, self.up_to)
-        low, high = (edges[np.searchsorted(self.values, cells, side)] for side in ("left", "right"))  # type: ignore[call-overload]
-        return np.asarray(low + chances * (high - low))
+        low = edges[np.searchsorted(self.values, cells)]
+        high = edges[np.searchsorted(self.values, cells, "right")]
+        return low + chances * (high - low)
 
     def at(self, ranks: Floats) -> Floats:
         return self.values[np.searchsorted(self.up_to[:-1], ranks)]

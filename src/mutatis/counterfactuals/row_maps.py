@@ -85,7 +85,7 @@ class RowMap:
         if isinstance(self.map, AutoMap):
             summary["map"] = self.map.name_
             summary["held_out_misfit"] = self.map.misfits_
-            summary["displacement_evidence"] = self.map.displacement_evidence_
+            summary["plain_map_p_value"] = self.map.p_value_
         return summary
 
     def _sample(self, population: Population, members: Ints) -> Sample:

@@ -1,7 +1,7 @@
 """A fitted stand-in for whatever produced the recorded outcomes.
 
 It is a linear model, with products of features, slopes for each group and boosted trees added one
-by one, each only if held-out rows clearly gain. Everybody is scored by a fit that never saw them.
+by one, each only if held-out rows clearly gain.
 """
 
 import warnings
@@ -25,6 +25,7 @@ _MOST_TERMS = 400
 _MOST_PRODUCTS = 20
 _MOST_TREE_LEVELS = 250
 _CLEAR_GAIN = 2.5  # standard errors
+_NEGLIGIBLE = 1e-4  # of a loss that starts at about 1
 _SUREST = 30.0  # in log-odds
 
 
@@ -34,10 +35,17 @@ class Recipe:
     products: tuple[tuple[int, int], ...] = ()
     group_slopes: bool = False
     trees: Literal["none", "blind", "aware"] = "none"  # whether they may read the group
+    tree_count: int | None = None  # by default, stop when some rows set aside gain no more
 
 
 class StandIn:
-    """Predicts a score, or the log-odds of a 0/1 decision."""
+    """Predicts a score, or the log-odds of a 0/1 decision.
+
+    Attributes
+    ----------
+    own : the prediction for each member of the population.
+    explained : held-out R²; for a decision, that of the Brier score.
+    """
 
     def __init__(self, population: Population, targets: Floats, *, binary: bool) -> None:
         self.population, self.targets, self.binary = population, targets, binary
@@ -53,9 +61,16 @@ class StandIn:
         self.fold[dealt] = np.arange(len(targets)) % FOLDS
         training = [shuffled[self.fold[shuffled] != k][:_MOST_FITTED] for k in range(FOLDS)]
         first = self._choose(training[0], shuffled[self.fold[shuffled] == 0][:_MOST_FITTED])
-        self.recipe = first.recipe
-        self.fits = [first, *(_Fit(self, self.recipe, rows) for rows in training[1:])]
+        self.recipe = replace(first.recipe, tree_count=first.trees and first.trees.n_iter_)
+        if binary:  # a probability fitted on a person's own decision would lean towards it
+            self.fits = [first, *(_Fit(self, self.recipe, rows) for rows in training[1:])]
+            judged = np.arange(len(targets))
+        else:
+            self.fits = [_Fit(self, self.recipe, shuffled[:_MOST_FITTED])]
+            judged, self.fold = np.flatnonzero(self.fold == 0), np.zeros_like(self.fold)
         self.own = self(np.arange(len(targets)), population.people)
+        held_out = expit(self.own) if binary else first(population.people.take(judged))
+        self.explained = _r_squared(held_out, targets[judged], self.weights[judged])
 
     def __call__(self, members: Ints, people: People) -> Floats:
         """Score some members of the population, as `people` describes them."""
@@ -63,15 +78,6 @@ class StandIn:
         for fold, positions in weighted.members(self.fold[members]).items():
             scores[positions] = self.fits[fold](people.take(positions))
         return scores
-
-    @property
-    def explained(self) -> float:
-        """Held-out R²; for a decision, that of the Brier score."""
-        predictions = expit(self.own) if self.binary else self.own
-        spread = (self.targets - weighted.mean(self.targets, self.weights)) ** 2
-        total = weighted.mean(spread, self.weights)
-        missed = weighted.mean((self.targets - predictions) ** 2, self.weights)
-        return 1 - missed / total if np.ptp(self.targets) else 1.0
 
     def _choose(self, training: Ints, held_out: Ints) -> "_Fit":
         people, targets = self.population.people.take(held_out), self.targets[held_out]
@@ -83,7 +89,7 @@ class StandIn:
                 if self.binary
                 else (scores - targets) ** 2
             )
-            return np.asarray(misses * self.weights[held_out])
+            return misses * self.weights[held_out]
 
         best = _Fit(self, Recipe(), training)
         least = losses(best)
@@ -92,7 +98,7 @@ class StandIn:
             nonlocal best, least
             fit = _Fit(self, replace(best.recipe, **change), training)
             gains = least - (missed := losses(fit))
-            if better := gains.mean() > margin * gains.std() / len(gains) ** 0.5 + 1e-12:
+            if better := gains.mean() > margin * gains.std() / len(gains) ** 0.5 + _NEGLIGIBLE:
                 best, least = fit, missed
             return bool(better)
 
@@ -106,11 +112,18 @@ class StandIn:
         groups = len(self.population.groups.keys)
         if groups * self.population.points.shape[1] <= _MOST_TERMS:
             consider(_CLEAR_GAIN, group_slopes=True)
-        if len(training) >= _FEWEST_FOR_TREES and least.mean() > 1e-6:
+        if len(training) >= _FEWEST_FOR_TREES and least.mean() > 10 * _NEGLIGIBLE:
             consider(0.5, trees="blind")
             if consider(_CLEAR_GAIN, trees="aware") and best.recipe.group_slopes:
                 consider(0, group_slopes=False)
         return best
+
+
+def _r_squared(predictions: Floats, targets: Floats, weights: Floats) -> float:
+    if not np.ptp(targets):
+        return 1.0
+    total = weighted.mean((targets - weighted.mean(targets, weights)) ** 2, weights)
+    return 1 - weighted.mean((targets - predictions) ** 2, weights) / total
 
 
 class _Fit:
@@ -136,7 +149,7 @@ class _Fit:
             inputs = self._tree_inputs(people, scores)
             self.filled = ~np.isnan(inputs).all(axis=0)
             self.trees = self._tree_model().fit(
-                inputs[:, self.filled], wanted, sample_weight=weights
+                inputs[:, self.filled], wanted, sample_weight=weights if np.ptp(weights) else None
             )
 
     def __call__(self, people: People) -> Floats:
@@ -180,7 +193,7 @@ class _Fit:
         return np.hstack(blocks)
 
     def _linear_scores(self, terms: Floats) -> Floats:
-        return np.asarray(terms @ np.ravel(self.linear.coef_) + self.linear.intercept_)
+        return terms @ np.ravel(self.linear.coef_) + self.linear.intercept_
 
     def _linear_model(self) -> Any:
         if self.owner.binary:
@@ -202,11 +215,13 @@ class _Fit:
             HistGradientBoostingClassifier if self.owner.binary else HistGradientBoostingRegressor
         )
         return kind(
-            learning_rate=0.15,
-            max_iter=150,
-            max_leaf_nodes=12,
+            learning_rate=0.15 if self.owner.binary else 0.1,
+            max_iter=self.recipe.tree_count or 300,
+            max_leaf_nodes=12 if self.owner.binary else 48,
+            max_features=0.5 if self.owner.binary else 0.3,
+            min_samples_leaf=20 if self.owner.binary else 5,
             l2_regularization=1.0,
-            early_stopping=True,
+            early_stopping=self.recipe.tree_count is None,
             validation_fraction=0.15,
             n_iter_no_change=8,
             categorical_features=categorical[self.filled],

@@ -21,7 +21,17 @@ from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.pairwise.neighbours import nearest
 from mutatis.tables.population import People
 
-Rule = Literal["auto", "shift", "scale", "quantile", "gaussian", "displacement", "thesis"]
+Rule = Literal[
+    "auto",
+    "identity",
+    "shift",
+    "axiswise",
+    "scale",
+    "quantile",
+    "gaussian",
+    "displacement",
+    "thesis",
+]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,8 +45,8 @@ class TransportCounterfactuals(CounterfactualModel):
     ----------
     rule : str, default "auto"
         The map for continuous columns. "auto" chooses by held-out fit (see `diagnostics`) among
-        "shift", "scale", "quantile", "gaussian" and "displacement". "thesis" instead moves a row
-        as the exact plan moves the nearest fitted row.
+        "identity", "shift", "axiswise", "scale", "quantile", "gaussian" and "displacement".
+        "thesis" instead moves a row as the exact plan moves the nearest fitted row.
 
     The other parameters are those of `Roles`.
 

@@ -46,7 +46,7 @@ class Worlds(NamedTuple):
         return Worlds(self.owner[first], self.profile[first], np.ones(len(first)))
 
     def values(self, population: Population, people: People) -> Floats:
-        theirs = population.people.values[population.profile_starts[self.profile]]
+        theirs = population.people.values[population.typical_member[self.profile]]
         return np.where((self.profile == OWN)[:, None], people.values[self.owner], theirs)
 
     def table_rows(self, population: Population) -> Ints:

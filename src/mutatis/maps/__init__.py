@@ -1,6 +1,7 @@
 """Transport maps that extend to new points, on arrays."""
 
 from mutatis.maps.auto import AutoMap
+from mutatis.maps.axiswise import AxiswiseMap
 from mutatis.maps.base import PointMap
 from mutatis.maps.displacement import DisplacementMap
 from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
@@ -9,6 +10,7 @@ from mutatis.maps.reference import ReferenceMap
 
 __all__ = [
     "AutoMap",
+    "AxiswiseMap",
     "DisplacementMap",
     "GaussianMap",
     "IdentityMap",

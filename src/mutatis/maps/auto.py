@@ -3,8 +3,9 @@
 import numpy as np
 
 from mutatis.arrays import Floats
+from mutatis.maps.axiswise import AxiswiseMap
 from mutatis.maps.base import Cloud, PointMap
-from mutatis.maps.discrepancy import sliced_energy, slicing_directions
+from mutatis.maps.discrepancy import sampling_noise, sliced_energies, slicing_directions
 from mutatis.maps.displacement import DisplacementMap
 from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
 from mutatis.maps.quantile import QuantileMap
@@ -14,6 +15,7 @@ PLAIN_MAPS: dict[str, type[PointMap]] = {
     "identity": IdentityMap,
     "shift": ShiftMap,
     "scale": ScaleMap,
+    "axiswise": AxiswiseMap,
     "quantile": QuantileMap,
     "gaussian": GaussianMap,
 }
@@ -40,9 +42,8 @@ class AutoMap(PointMap):
     misfits_ : dict
         For each plain map, the sliced energy distance from held-out points, once mapped, to
         held-out targets. The unit is what sampling alone gives, so about 1 is a perfect fit.
-    displacement_evidence_ : float
-        How clearly a smoothed displacement, learnt on half the points, predicts that of the
-        other half, in standard errors.
+    p_value_ : float
+        Of a test that the clouds no longer differ after the plain map.
     """
 
     def __init__(self, n_fixed: int = 0, random_state: int = 0) -> None:
@@ -60,7 +61,7 @@ class AutoMap(PointMap):
             name = next(name for name, misfit in self.misfits_.items() if misfit <= best + _MARGIN)
         self.map_ = DisplacementMap(PLAIN_MAPS[name](), self.n_fixed, self.random_state)
         self.map_.fit_clouds(source, target)
-        self.displacement_evidence_ = self.map_.evidence_
+        self.p_value_ = self.map_.p_value_
         self.name_ = name if self.map_.field_ is None else f"{name} + displacement"
 
     def _forward(self, points: Floats) -> Floats:
@@ -79,18 +80,11 @@ def _held_out_misfits(source: Cloud, target: Cloud, rng: np.random.Generator) ->
             training = [_joined(parts[:fold] + parts[fold + 1 :]) for parts in (sources, targets)]
             for name, kind in PLAIN_MAPS.items():
                 moved = kind().fit_clouds(*training).transform(held_source.points)
-                totals[name] += sliced_energy(
+                totals[name] += sliced_energies(
                     Cloud(moved, held_source.weights), held_target, directions
-                )
-            noise += _sampling_noise(held_source, held_target, directions)
-    return {name: total / (noise or 1.0) for name, total in totals.items()}
-
-
-def _sampling_noise(source: Cloud, target: Cloud, directions: Floats) -> float:
-    """The expected energy distance between two samples of these sizes from the target."""
-    slices = target.points @ directions
-    spread = np.abs(slices - np.roll(slices, 1, axis=0)).mean()
-    return float(spread * sum(((c.weights / c.weights.sum()) ** 2).sum() for c in (source, target)))
+                ).sum()
+            noise += sampling_noise(held_source, held_target, directions).sum()
+    return {name: float(total / (noise or 1.0)) for name, total in totals.items()}
 
 
 def _joined(clouds: list[Cloud]) -> Cloud:

@@ -24,11 +24,11 @@ class Cloud(NamedTuple):
         return Cloud(self.points[:, :count], self.weights)
 
     def mean(self) -> Floats:
-        return np.asarray(np.average(self.points, axis=0, weights=self.weights))
+        return np.average(self.points, axis=0, weights=self.weights)
 
     def covariance(self) -> Floats:
         centred = self.points - self.mean()
-        return np.asarray((centred.T * self.weights) @ centred / self.weights.sum())
+        return (centred.T * self.weights) @ centred / self.weights.sum()
 
     def split(self, parts: int, most: int, rng: np.random.Generator) -> list["Cloud"]:
         """Disjoint random parts of at most `most` points each."""

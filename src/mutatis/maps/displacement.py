@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 from sklearn.base import clone
 
-from mutatis import transport
+from mutatis import transport, weighted
 from mutatis.arrays import Floats
 from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.discrepancy import sliced_energies
 from mutatis.maps.fields import Dictionary, Field, Moments, greedy_path
 from mutatis.maps.gaussian import ShiftMap
 
@@ -15,7 +17,9 @@ _FEWEST_POINTS = 150
 _BLOCK = 1000
 _MATCHINGS = 3
 _CHECKPOINTS = [2, 4, 8, 16, 32, 64, 128, 256]
-_ENOUGH_EVIDENCE = 4.0
+_SIGNIFICANCE = 0.01
+_STRENGTHS = (1.0, 1.25, 1.5, 2.0, 2.5, 3.0)
+_CHECKED_DIRECTIONS = 4
 _INVERSE_STEPS = 60
 
 
@@ -41,8 +45,9 @@ class DisplacementMap(PointMap):
 
     Attributes
     ----------
-    evidence_ : float
-        The held-out agreement, in standard errors. Under 4, only `start` is applied.
+    p_value_ : float
+        Of a test that the clouds no longer differ after `start`. From 0.01 up, only `start` is
+        applied.
     """
 
     def __init__(self, start: PointMap | None = None, n_fixed: int = 0, random_state: int = 0):
@@ -55,21 +60,21 @@ class DisplacementMap(PointMap):
         self.start_: PointMap = clone(self.start or ShiftMap())
         self.start_.fit_clouds(source.axes(moving), target.axes(moving))
         self.field_: Field | None = None
-        self.evidence_ = 0.0
+        self.p_value_ = 1.0
         if min(len(source.points), len(target.points)) < _FEWEST_POINTS:
             return
         rng = np.random.default_rng(self.random_state)
         hint = (target.mean() - source.mean())[:moving]
         source = source.split(1, 8 * _BLOCK, rng)[0]
         started = Cloud(self._forward(source.points), source.weights)
-        dictionary = Dictionary(started.points, moving, hint, rng)
-        halves = zip(
-            started.split(2, 4 * _BLOCK, rng), target.split(2, 4 * _BLOCK, rng), strict=True
-        )
-        moves = [_debiased_moves(own, other, moving, rng) for own, other in halves]
-        self.evidence_, coefficients = _cross_fitted(dictionary, moves)
-        if self.evidence_ >= _ENOUGH_EVIDENCE:
-            self.field_ = Field(dictionary, coefficients)
+        target = target.split(1, 8 * _BLOCK, rng)[0]
+        dictionary = Dictionary(np.vstack([started.points, target.points]), moving, hint, rng)
+        self.p_value_ = _p_value(dictionary, started, target)
+        if self.p_value_ < _SIGNIFICANCE:
+            halves = [cloud.split(2, 4 * _BLOCK, rng) for cloud in (started, target)]
+            moves = [_debiased_moves(a, b, moving, rng) for a, b in zip(*halves, strict=True)]
+            field = _cross_fitted(dictionary, moves)
+            self.field_ = field and _at_full_strength(field, started, target)
 
     def _forward(self, points: Floats) -> Floats:
         moved = points.copy()
@@ -115,24 +120,52 @@ def _coupling(a: Cloud, b: Cloud) -> Floats:
 
 
 def _images(plan: Floats, points: Floats) -> Floats:
-    return np.asarray(plan @ points / np.maximum(plan.sum(axis=1), 1e-300)[:, None])
+    return plan @ points / np.maximum(plan.sum(axis=1), 1e-300)[:, None]
 
 
-def _cross_fitted(dictionary: Dictionary, halves: list[_Moves]) -> tuple[float, Floats]:
+def _cross_fitted(dictionary: Dictionary, halves: list[_Moves]) -> Field | None:
     """Fit for as many steps as each half's fit still predicts the other half."""
-    shapes = [dictionary.shapes(half.cloud.points) for half in halves]
     moments = [
-        Moments.of(basis, half.displacements, half.cloud.weights)
-        for basis, half in zip(shapes, halves, strict=True)
+        Moments.of(dictionary.shapes(half.cloud.points), half.displacements, half.cloud.weights)
+        for half in halves
     ]
     paths = [greedy_path(half, dictionary.directions, _CHECKPOINTS) for half in moments]
     gains = [moments[1].gain(a) + moments[0].gain(b) for a, b in zip(*paths, strict=True)]
-    best = int(np.argmax(gains))
-    agreement = np.concatenate(
-        [(shapes[k] @ paths[1 - k][best] * halves[k].displacements).sum(axis=1) for k in (0, 1)]
-    )
-    evidence = agreement.mean() * len(agreement) ** 0.5 / (agreement.std() or np.inf)
+    if max(gains) <= 0:
+        return None
     pooled = Moments(*((a + b) / 2 for a, b in zip(*moments, strict=True)))
-    # Twice the data supports a longer path.
-    (coefficients,) = greedy_path(pooled, dictionary.directions, [2 * _CHECKPOINTS[best]])
-    return (float(evidence) if gains[best] > 0 else 0.0), coefficients
+    steps = 2 * _CHECKPOINTS[int(np.argmax(gains))]  # twice the data supports a longer path
+    return Field(dictionary, greedy_path(pooled, dictionary.directions, [steps])[0])
+
+
+def _at_full_strength(field: Field, started: Cloud, target: Cloud) -> Field:
+    """Noisy matching shows only part of a displacement. Scale it up while the fit improves."""
+    moving, pushes = field.dictionary.moving, field(started.points)
+    directions = np.linalg.eigh(pushes.T @ pushes)[1][:, -_CHECKED_DIRECTIONS:]
+
+    def misfit(strength: float) -> float:
+        moved = Cloud(started.points[:, :moving] + strength * pushes, started.weights)
+        return float(sliced_energies(moved, target.axes(moving), directions).sum())
+
+    return field._replace(coefficients=field.coefficients * min(_STRENGTHS, key=misfit))
+
+
+def _p_value(dictionary: Dictionary, a: Cloud, b: Cloud) -> float:
+    """Compare the clouds' means of every shape, and of every shape times every direction."""
+    moving, centre = dictionary.moving, a.mean()
+    means, variances = [], []
+    for cloud in a, b:
+        # One direction was chosen for its difference in means, so that difference cannot count.
+        points = cloud.points.copy()
+        points[:, :moving] += (centre - cloud.mean())[:moving]
+        shapes, shares = dictionary.shapes(points).T, cloud.weights / cloud.weights.sum()
+        along = (points - centre)[:, :moving] @ dictionary.directions
+        factors = np.column_stack([np.ones(len(along)), along])
+        means.append((shapes * shares) @ factors)
+        variances.append(np.maximum((shapes**2 * shares) @ factors**2 - means[-1] ** 2, 0))
+    sizes = [weighted.effective_size(cloud.weights) for cloud in (a, b)]
+    # The smaller cloud may miss a rare shape altogether, so its variance has a floor.
+    pooled = np.average(variances, axis=0, weights=sizes)
+    errors = np.sqrt(sum(np.maximum(v, pooled) / n for v, n in zip(variances, sizes, strict=True)))
+    largest = (np.abs(means[0] - means[1]) / (errors + 1e-9 * errors.max() + 1e-300)).max()
+    return min(1.0, float(2 * ndtr(-largest) * errors.size))

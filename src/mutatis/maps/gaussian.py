@@ -11,7 +11,7 @@ _RIDGE = 1e-9
 def matrix_power(symmetric: Floats, power: float) -> Floats:
     values, vectors = np.linalg.eigh(symmetric)
     values = np.maximum(values, values[-1] * 1e-16 + np.finfo(float).tiny)
-    return np.asarray((vectors * values**power) @ vectors.T)
+    return (vectors * values**power) @ vectors.T
 
 
 def covariances(source: Cloud, target: Cloud) -> tuple[Floats, Floats]:

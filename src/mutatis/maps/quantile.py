@@ -13,7 +13,7 @@ _ROWS_BEYOND_LAST_KNOT = 8
 def knot_ranks(size: int) -> Floats:
     """Ranks at which quantiles are steady enough to join by lines."""
     edge = -ndtri(min(0.25, _ROWS_BEYOND_LAST_KNOT / size))
-    return np.asarray(ndtr(np.linspace(-edge, edge, max(3, round(size ** (1 / 3))))))
+    return ndtr(np.linspace(-edge, edge, max(3, round(size ** (1 / 3)))))
 
 
 def polyline(values: Floats, xs: Floats, ys: Floats) -> Floats:
@@ -21,12 +21,12 @@ def polyline(values: Floats, xs: Floats, ys: Floats) -> Floats:
     xs, labels = np.unique(xs, return_inverse=True)
     ys = np.bincount(labels, ys) / np.bincount(labels)
     if len(xs) == 1:
-        return np.asarray(values - xs[0] + ys[0])
+        return values - xs[0] + ys[0]
     back = min(2, len(xs) - 1)
     low = (ys[back] - ys[0]) / (xs[back] - xs[0])
     high = (ys[-1] - ys[-1 - back]) / (xs[-1] - xs[-1 - back])
     beyond = low * np.minimum(values - xs[0], 0) + high * np.maximum(values - xs[-1], 0)
-    return np.asarray(np.interp(values, xs, ys) + beyond)
+    return np.interp(values, xs, ys) + beyond
 
 
 class QuantileMap(PointMap):

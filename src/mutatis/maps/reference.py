@@ -75,7 +75,7 @@ def _stretched(points: Floats, old: Floats, new: Floats) -> Floats:
 
 def _with_radii(points: Floats, radii: Floats) -> Floats:
     lengths = np.maximum(np.linalg.norm(points, axis=1), np.finfo(float).tiny)
-    return np.asarray(points / lengths[:, None] * radii[:, None])
+    return points / lengths[:, None] * radii[:, None]
 
 
 def _check(reference: str) -> None:
