@@ -50,7 +50,8 @@ def build_frame(table: Table, options: Options, notes: list[str]) -> pd.DataFram
 def _check_text_names(wanted: tuple[str, ...], names: list[str]) -> None:
     for name in wanted:
         if name not in names:
-            close = difflib.get_close_matches(name, names, n=1)
+            spellings = {known.casefold(): known for known in names}
+            close = [spellings[s] for s in difflib.get_close_matches(name.casefold(), spellings, 1)]
             listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
             hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed}."
             raise InputError(f"The file has no column {name!r}. {hint}")

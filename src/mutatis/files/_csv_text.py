@@ -1,14 +1,11 @@
 """CSV in which text stays text when a spreadsheet opens it."""
 
-from __future__ import annotations
-
 import re
 from numbers import Number
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import narwhals as nw
-    from narwhals.typing import IntoDataFrame
+import narwhals as nw
+from narwhals.typing import IntoDataFrame
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Semicolons and tabs too: a spreadsheet may split on them and so start a cell mid-text.
@@ -38,15 +35,24 @@ def csv_text(frame: IntoDataFrame) -> str:
     '=1+1,-0.5
     ,2.0
     """
-    import narwhals as nw
-
     table = nw.from_native(frame, eager_only=True)
+    table = table.with_columns(
+        *(c.dt.to_string("%Y-%m-%d") for c in table.iter_columns() if _is_days(c))
+    )
     blocks = [",".join(_text_field(str(name)) for name in table.columns)]
     for start in range(0, len(table), _BLOCK_ROWS):
         columns = [_fields(column) for column in table[start : start + _BLOCK_ROWS].iter_columns()]
         # A lone empty field is quoted, or readers would skip its row as blank.
         blocks.append("\n".join(",".join(row) or '""' for row in zip(*columns, strict=True)))
     return "\n".join(blocks) + "\n"
+
+
+def _is_days(column: nw.Series[Any]) -> bool:
+    """Dates are read as times at midnight, and should go back as the dates they were."""
+    if not isinstance(column.dtype, nw.Datetime) or column.dtype.time_zone:
+        return False
+    times = column.drop_nulls().to_numpy()
+    return bool((times == times.astype("datetime64[D]")).all())
 
 
 def _fields(column: nw.Series[Any]) -> list[str]:
