@@ -20,3 +20,12 @@ def test_counterparts_of_other_rows_are_real_people(run, loans):
     assert run(f"{MOVE} --rows new.csv --counterparts").code == 0
     moved = pd.read_csv("moved.csv")
     assert len(moved.merge(loans[loans.sex == "Male"], on=["age", "income", "score"])) == 5
+
+
+def test_dates_are_written_as_they_were_read(run, loans):
+    days = ["2024-01-05", "2024-02-29", "", "2023-12-31"] * 50
+    times = ["2024-01-05 00:00:00", "2024-01-05 09:30:00"] * 100
+    loans.assign(day=days, time=times).to_csv("loans.csv", index=False)
+    assert run(f"{MOVE} --feature income").code == 0
+    moved = pd.read_csv("moved.csv", keep_default_na=False)
+    assert (list(moved.day), list(moved.time)) == (days, times)

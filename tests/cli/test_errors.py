@@ -21,6 +21,7 @@ FILES = {
         (AUDIT.replace("sex", "Sex"), "Did you mean 'sex'?"),
         (AUDIT.replace("score", "scroe"), "Did you mean 'score'?"),
         (f"{AUDIT} --hold contrat", "Did you mean 'contract'?"),
+        (f"{AUDIT} --categorical AGE", "Did you mean 'age'?"),
         (f"{AUDIT} --id aplicant", "Did you mean 'applicant'?"),
         (f"{AUDIT} --reference Mael", "Did you mean 'Male'?"),
         (f"{AUDIT} --ignore '\x1b[2J'", r"\x1b[2J"),

@@ -47,7 +47,7 @@ def test_lower_amounts_put_the_group_with_the_higher_mean_first(audited):
 @pytest.mark.parametrize(
     ("name", "said", "unsaid"),
     [
-        ("no gap", '"sex 2": no evidence of a gap', "carry the gap"),
+        ("no gap", '"sex 2"; that is no evidence of a gap', "carry the gap"),
         ("undetermined", "nobody is named (features do not determine", "would gain the"),
         ("model", "the group alone accounts for 100.0", "stand-in"),
         ("tiny", "The impact ratio is undefined", "a gap of"),
@@ -85,3 +85,10 @@ def test_rounding_never_changes_a_sign_or_crosses_the_mark():
     assert formats.Units(amounts=False).change(-0.00001) == "0.0"
     assert formats.ratio(0.7998) == "0.799"
     assert formats.ratio(0.6 / 0.75) == "0.800"
+
+
+def test_a_held_gap_that_cannot_be_shown_is_not_passed_over(audited):
+    findings = audited("reversal").findings
+    comparisons = [replace(comparison, held_gap=None) for comparison in findings.comparisons]
+    _, held, _ = Wording(replace(findings, comparisons=comparisons)).finding()
+    assert held.startswith("That does not hold department fixed")

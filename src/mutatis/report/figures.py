@@ -29,7 +29,7 @@ from mutatis.tables.frames import listing
 __all__ = ["carriers", "held_gap", "largest_gaps", "outcomes", "overlap", "rates"]
 
 _MOST_FEATURES = 6
-_LARGEST_DOT = 170
+_SMALLEST_DOT, _LARGEST_DOT = 2, 170
 
 
 def rates(findings: Findings, axes: Axes, *, level: str | None = None) -> Axes:
@@ -191,7 +191,7 @@ def _dots(axes: Axes, view: OutcomeView) -> None:
     counts, edges = np.array(view.counts), np.array(view.edges)
     middles, ends = (edges[:-1] + edges[1:]) / 2, (edges[0], edges[-1])
     own, other = np.nonzero(counts)
-    sizes = _LARGEST_DOT * counts[own, other] / max(counts.max(), 1)
+    sizes = np.maximum(_LARGEST_DOT * counts[own, other] / max(counts.max(), 1), _SMALLEST_DOT)
     axes.plot(ends, ends, color=INK, linewidth=0.8)
     axes.scatter(middles[own], middles[other], sizes, STRONG, alpha=0.75, linewidths=0)
     axes.set(xlim=ends, ylim=ends)

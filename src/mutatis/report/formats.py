@@ -56,8 +56,8 @@ def p_value(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else ratio(value)
 
 
-def amount(value: float | None, sign: str = "") -> str:
-    """Three significant digits, or every digit of the whole part.
+def amount(value: float | None, sign: str = "", digits: int = 3) -> str:
+    """A few significant digits, or every digit of the whole part.
 
     >>> amount(41234.5), amount(0.012345), amount(-2.0), amount(0.5, "+")
     ('41,234', '0.0123', '-2.00', '+0.500')
@@ -67,8 +67,8 @@ def amount(value: float | None, sign: str = "") -> str:
     if value == 0:
         return "0"
     if not 1e-6 <= abs(value) < 1e15:
-        return f"{value:{sign}.3g}"
-    return f"{value:{sign},.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
+        return f"{value:{sign}.{digits}g}"
+    return f"{value:{sign},.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Units:
     amounts: bool
 
     def level(self, value: float | None) -> str:
-        return amount(value) if self.amounts else percent(value)
+        return amount(value, digits=4) if self.amounts else percent(value)
 
     def change(self, value: float | None) -> str:
         if self.amounts or value is None:

@@ -116,7 +116,7 @@ def _entries(people: PeopleFindings, outcome: Outcome, entries: Ints) -> dict[st
         "outcome": _outcomes(outcome, people.counterfactual_outcome[entries]),
         "flip": _numbers(people.flip[entries]),
         "agrees": _numbers(people.row_agrees[entries]),
-        "comparable": _numbers(1.0 * people.comparable[entries]),
+        "comparable": people.comparable[entries].astype(int).tolist(),
         "counterpart": people.counterpart_row[entries].tolist(),
         "withheld": {"texts": list(reasons), "codes": codes.tolist()},
     }

@@ -31,7 +31,7 @@ def inline_svg(draw: Callable[[Axes], object], description: str) -> Markup:
         draw(axes := figure.add_axes((0, 0, 1, 1)))
         _fit(figure, axes)
         buffer = io.StringIO()
-        FigureCanvasSVG(figure).print_svg(buffer, metadata=_NO_METADATA)
+        FigureCanvasSVG(figure).print_svg(buffer, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     # Group ids would repeat from one figure to the next, and the style rule is for every element.
     drawing = re.sub(r'(?<=<g) id="[^"]*"|<style.*?</style>', "", buffer.getvalue())
     opening = Markup('<svg role="img" aria-label="{}"').format(description)

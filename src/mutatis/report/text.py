@@ -56,6 +56,6 @@ def _groups(words: Wording) -> Iterator[str]:
 def _other_comparisons(words: Wording) -> Iterator[str]:
     for comparison in leading(words.findings, _MOST_COMPARISONS)[1:]:
         if len(words.findings.groups) > 2:
-            yield words.held_gap(comparison) or words.gap(comparison)
+            yield words.held_gap(comparison) if comparison.held_gap else words.gap(comparison)
         elif comparison.verdicts:
             yield words.affected(comparison)

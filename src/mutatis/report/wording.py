@@ -10,7 +10,7 @@ from mutatis.tables.columns import Kind
 GROUP_ALONE = "the group alone"
 _MOST_CARRIERS = 3
 # Parts of a gap below these shares of it are left to the figure.
-_NOTABLE_CARRIER, _NOTABLE_REST = 0.05, 0.2
+_NOTABLE_CARRIER, _NOTABLE_OFFSET, _NOTABLE_REST = 0.05, 0.1, 0.2
 
 
 class Wording:
@@ -42,7 +42,9 @@ class Wording:
         opening, groups = self.gap(first), len(self.findings.groups)
         if groups > 2 and overall_gap(first)[0]:
             opening = f"The clearest difference among {groups} groups: t{opening[1:]}"
-        sentences = [opening, self.held_gap(first), self.affected(first), self.carriers(first)]
+        # Without verdicts, the mean change would repeat the held gap.
+        affected = "" if first.held_gap and not first.verdicts else self.affected(first)
+        sentences = [opening, self.held_gap(first), affected, self.carriers(first)]
         if groups == 2 and second and second[0].held_gap:
             mix = f"With the mix of {self.held} found in {self.name(second[0].group)},"
             sentences.append(self.held_gap(second[0], mix))
@@ -65,12 +67,16 @@ class Wording:
             means = f"{what} went to {own} and {other}"
         if gap.evident:
             return f"{means}, a gap of {self._size(gap)}."
-        return f"{means}: no evidence of a gap, as chance could explain {self._size(gap)}."
+        return f"{means}; that is no evidence of a gap, as chance could explain {self._size(gap)}."
 
     def held_gap(self, comparison: Comparison, opening: str = "") -> str:
         held, overall = comparison.held_gap, comparison.gap
-        if held is None or overall is None:
+        if not self.held or overall_gap(comparison)[0] is None:
             return ""
+        if held is None or overall is None:
+            why = "too few people have a counterpart" if overall else "the outcome has classes"
+            why = comparison.suppressed.get("held_gap", why)
+            return f"That does not hold {self.held} fixed, and no gap that does is shown: {why}."
         within = opening or f"Among people with the same {self.held}"
         side = "higher" if held.value >= 0 else "lower"
         figure = f"mean {self.outcome.name}" if self.units.amounts else "favorable rate"
@@ -118,10 +124,13 @@ class Wording:
         ]
         rest = f"{GROUP_ALONE} accounts for {part(parts.direct)}"
         if not self.outcome.from_model:
-            rest = f"{part(parts.direct)} remains between people with equal features"
+            rest = f"between people with equal features, {part(parts.direct)} remains"
         if abs(parts.unexplained / gap.value) >= _NOTABLE_REST:
             rest += f", and {part(parts.unexplained)} is unexplained"
         features = joined(carried) or "no feature carries much"
+        # Otherwise the reader would add up the parts and get more than the gap.
+        if any(v / gap.value <= -_NOTABLE_OFFSET for v in parts.features.values()):
+            features += ", while others narrow it" if carried else " of it, and some narrow it"
         return f"Of the gap of {self.units.size(gap.value)}, {features}; {rest}."
 
     def group_alone_meaning(self) -> str:

@@ -30,21 +30,28 @@ const groupOf = (person) => groups[persons.group[person]];
 const nameOf = (person) => (persons.id ? persons.id[person] : `Row ${persons.row[person]}`);
 const similarTo = (entry) => similar.get(`${entries.person[entry]} ${entries.versus[entry]}`);
 
-function outcomeText(value) {
-  if (value === null) return "none";
+function outcomeOf(person) {
+  const value = persons.outcome[person];
+  return kind === "decision" ? ["unfavorable", "favorable"][value] : String(value);
+}
+
+function estimateOf(entry) {
+  const value = entries.outcome[entry];
   if (kind !== "decision") return String(value);
-  return { 0: "unfavorable", 1: "favorable" }[value] ?? `${percent(value)} chance of favorable`;
+  const chance = value > 0.99 ? "over 99%" : value < 0.01 ? "under 1%" : percent(value);
+  const certain = entries.flip[entry] !== null && Number.isInteger(value);
+  return certain ? ["unfavorable", "favorable"][value] : `${chance} chance of favorable`;
 }
 
 function verdict(entry) {
   const reason = textAt(entries.withheld, entry);
-  if (reason) return `no verdict: ${reason}`;
+  if (reason) return `gets no verdict (${reason})`;
   const flips = {
     1: "would gain the favorable outcome",
     0: "would get the same decision",
     "-1": "would lose the favorable outcome",
   };
-  return flips[entries.flip[entry]] ?? `would get ${outcomeText(entries.outcome[entry])}`;
+  return flips[entries.flip[entry]] ?? `would get ${estimateOf(entry)}`;
 }
 
 function sideBySide(head, rows) {
@@ -85,7 +92,7 @@ function counterfactualPart(entry) {
     ...cautions(entry),
     sideBySide(["As recorded", "Counterfactual (estimate)"], [
       [names.group, groupOf(person), groups[entries.versus[entry]]],
-      [names.outcome, outcomeText(persons.outcome[person]), outcomeText(entries.outcome[entry])],
+      [names.outcome, outcomeOf(person), estimateOf(entry)],
       ...heldRows(person, person),
       ...rows,
     ]),
@@ -121,7 +128,7 @@ function similarPart(entry) {
       "same features, in the other group, who got the favorable outcome."),
     sideBySide([nameOf(person), nameOf(other)], [
       [names.group, groupOf(person), groupOf(other)],
-      [names.outcome, outcomeText(persons.outcome[person]), outcomeText(persons.outcome[other])],
+      [names.outcome, outcomeOf(person), outcomeOf(other)],
       ...heldRows(person, other),
       ...features.map((feature) => [feature.name, textAt(feature, person), textAt(feature, other)]),
     ]),
@@ -134,7 +141,8 @@ function showPerson(entry, button) {
   const person = entries.person[entry];
   detail.replaceChildren(
     element("h2", "", nameOf(person), persons.id ? ` (row ${persons.row[person]})` : null),
-    element("p", "callout", `As "${groups[entries.versus[entry]]}", `, element("strong", "", verdict(entry)), "."),
+    element("p", "callout", `As "${groups[entries.versus[entry]]}", this person `,
+      element("strong", "", verdict(entry)), "."),
     ...counterfactualPart(entry), ...situationPart(entry), ...similarPart(entry),
   );
 }
