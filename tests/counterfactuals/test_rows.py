@@ -159,6 +159,18 @@ def test_the_diagnostic_names_the_map(model):
     assert "eyes" not in north["other_columns_moved"]
 
 
+def test_a_difference_within_one_category_stays_there():
+    rng = np.random.default_rng(1)
+    group, job = np.arange(4000) % 2, rng.choice(list("uvw"), 4000)
+    pay = rng.normal(1.2 * group * (job == "u"))
+    table = pd.DataFrame({"group": group, "job": job, "pay": pay, "age": rng.normal(size=4000)})
+    rows = table[group == 0]
+    found = TransportCounterfactuals(group="group").fit(table).counterfactuals(rows, to=1)
+    assert list((found.pay - rows.pay).groupby(rows.job).mean()) == pytest.approx(
+        [1.2, 0, 0], abs=0.2
+    )
+
+
 def test_unknown_groups_are_named(model, women):
     with pytest.raises(InputError, match="Did you mean 'M'"):
         model.counterfactuals(women, to="m")

@@ -4,7 +4,8 @@ A map sends the group onto the other one, so the true counterfactual outcomes ha
 group's distribution. Estimates supply the order of people; the real outcomes supply the values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.counterfactuals.evidence import Estimate, Evidence
 from mutatis.counterfactuals.stand_in import StandIn
+
+_BATCH = 50_000
 
 
 class _Task(NamedTuple):
@@ -41,11 +44,18 @@ class _Task(NamedTuple):
         labels = np.append(0, np.cumsum(steps))
         return weighted.means_by(labels, values, np.ones(len(values)))[labels]
 
+    def at_draws(self, ask: Callable[[Ints, Floats, int], Floats]) -> Floats:
+        """A row of answers for each draw. Small draws go together, as calls have a fixed cost."""
+        together = max(1, _BATCH // len(self.members))
+        batches = (self.draws[k : k + together] for k in range(0, len(self.draws), together))
+        answers = [ask(np.tile(self.members, len(b)), np.vstack(b), self.target) for b in batches]
+        return np.concatenate(answers).reshape(len(self.draws), -1)
+
     def log_odds(self, stand_in: StandIn) -> tuple[Floats, Floats]:
         """The members' own, and those of each draw."""
-        ask = self.evidence.ask_stand_in
-        drawn = [ask(stand_in, self.members, values, self.target) for values in self.draws]
-        return stand_in.own[self.members], np.array(drawn)
+        return stand_in.own[self.members], self.at_draws(
+            partial(self.evidence.ask_stand_in, stand_in)
+        )
 
 
 def calibrated_estimate(
@@ -89,10 +99,10 @@ def _by_rank(task: _Task, keys: Floats) -> Floats:
 def _scores(task: _Task) -> tuple[Floats, Floats]:
     evidence = task.evidence
     if evidence.model:
-        scores = np.array([evidence.ask_model(task.members, v, task.target) for v in task.draws])
+        scores = task.at_draws(evidence.ask_model)
         latents, drawn = evidence.scale(scores), evidence.outcome.measure(scores)
     else:
-        latents = np.array([evidence.latents_at(task.members, v, task.target) for v in task.draws])
+        latents = task.at_draws(evidence.latents_at)
         drawn = evidence.measure_of(latents)
     return _by_rank(task, latents.mean(axis=0)), drawn
 
@@ -104,7 +114,7 @@ def _decisions(task: _Task) -> tuple[Floats, Floats]:
     hidden = odds + _median_noise(own, evidence.outcome.values[task.members])
     keys, drawn = hidden.mean(axis=0), 1.0 * (hidden > 0)
     if evidence.model:  # its answers come first, and the stand-in orders those that tie
-        drawn = np.array([evidence.ask_model(task.members, v, task.target) for v in task.draws])
+        drawn = task.at_draws(evidence.ask_model)
         keys = keys + 1e4 * drawn.mean(axis=0)
     return _by_rank(task, keys), drawn
 
@@ -138,7 +148,7 @@ def _classes(task: _Task) -> tuple[Floats, Floats]:
     levels = range(len(evidence.outcome.column.levels))
     is_own = np.array([evidence.outcome.values[members] == k for k in levels])
     if evidence.model:
-        drawn = np.array([evidence.ask_model(members, v, task.target) for v in task.draws])
+        drawn = task.at_draws(evidence.ask_model)
         shares = np.array([(drawn == k).mean(axis=0) for k in levels]) + 1e-6 * is_own
     else:
         pairs = [task.log_odds(evidence.class_stand_in(k)) for k in levels]

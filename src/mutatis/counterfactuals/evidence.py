@@ -85,9 +85,7 @@ class Evidence:
         return stand_in(members, people._replace(values=values, group=np.full(len(members), group)))
 
     def latents_at(self, members: Ints, values: Floats, group: int) -> Floats:
-        """Scores on the latent scale. What the stand-in misses of a person stays theirs."""
-        if self.model:
-            return self.scale(self.ask_model(members, values, group))
+        """The stand-in's scores on the latent scale. What it misses of a person stays theirs."""
         change = (
             self.ask_stand_in(self.stand_in, members, values, group) - self.stand_in.own[members]
         )

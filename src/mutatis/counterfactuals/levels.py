@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from mutatis import transport, weighted
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.duplicates import distinct_rows
-from mutatis.pairwise.neighbours import nearest
+from mutatis.pairwise.neighbours import closest
 from mutatis.tables.columns import UNSEEN
 from mutatis.tables.encoding import Encoder
 
@@ -59,13 +59,12 @@ def dependent_blocks(columns: list[int], own: Sample, other: Sample) -> list[lis
 
 def _dependence(a: Ints, b: Ints) -> float:
     """Cramér's V, less what chance gives."""
-    table = sparse.coo_array((np.ones(len(a)), (a, b)))
-    table.sum_duplicates()
-    rows, columns = table.sum(axis=1), table.sum(axis=0)
+    rows, columns = np.bincount(a), np.bincount(b)
+    cells, counts = np.unique(a * len(columns) + b, return_counts=True)
     freedoms = np.count_nonzero(rows) - 1, np.count_nonzero(columns) - 1
     if not min(freedoms):
         return 0.0
-    excess = (table.data**2 / (rows[table.row] * columns[table.col])).sum() - 1
+    excess = (counts**2 / (rows[cells // len(columns)] * columns[cells % len(columns)])).sum() - 1
     chance = np.prod(freedoms)
     return float(
         np.sqrt(max(0, excess - (chance + 3 * np.sqrt(2 * chance)) / len(a)) / min(freedoms))
@@ -98,8 +97,7 @@ class LevelCoupling:
         plan = self._plan
         held = np.flatnonzero(np.diff(plan.indptr))
         points = self.encoder.encode(values, self.columns)
-        kept, labels = distinct_rows(points)
-        origins = held[nearest(points[kept], self._points[held], n_jobs=1)[0][labels, 0]]
+        origins = held[closest(points, self._points[held], n_jobs=1)]
         owners, arcs, odds = self._odds(origins, numbers, self._balance)
         chosen = arcs[_draw(owners, odds, chances)]
         before = self.combinations[origins][:, self.columns]

@@ -76,7 +76,8 @@ class StandIn:
         """Score some members of the population, as `people` describes them."""
         scores = np.empty(len(members))
         for fold, positions in weighted.members(self.fold[members]).items():
-            scores[positions] = self.fits[fold](people.take(positions))
+            for batch in np.array_split(positions, 1 + len(positions) // _MOST_FITTED):
+                scores[batch] = self.fits[fold](people.take(batch))
         return scores
 
     def _choose(self, training: Ints, held_out: Ints) -> "_Fit":

@@ -17,8 +17,7 @@ from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
 from mutatis.maps import AutoMap, DisplacementMap, PointMap
 from mutatis.maps.auto import PLAIN_MAPS
-from mutatis.pairwise.duplicates import distinct_rows
-from mutatis.pairwise.neighbours import nearest
+from mutatis.pairwise.neighbours import closest
 from mutatis.tables.population import People
 
 Rule = Literal[
@@ -145,16 +144,10 @@ class TransportCounterfactuals(CounterfactualModel):
         return transport.solve(x, y, x_weights, y_weights, n_jobs=self.n_jobs).matrix
 
     def _nearest_profiles(self, values: Floats, group: int, stratum: int) -> Ints:
-        """Positions among the cell's profiles. A fitted row finds itself without a search."""
+        """As positions among the cell's profiles."""
         population = self.population_
         known = population.profile_points(population.profiles(group, stratum))
-        points = population.encoder.encode(values)
-        labels = distinct_rows(np.vstack([known, points]))[1]
-        positions = np.full(len(labels), -1)
-        positions[labels[: len(known)]] = np.arange(len(known))
-        found = positions[labels[len(known) :]]
-        found[found < 0] = nearest(points[found < 0], known, 1, self.n_jobs)[0][:, 0]
-        return found
+        return closest(population.encoder.encode(values), known, self.n_jobs)
 
     def _row_map(self, group: int, stratum: int, target: int) -> RowMap:
         if (key := (group, stratum, target)) not in self._row_maps:

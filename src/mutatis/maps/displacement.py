@@ -16,6 +16,7 @@ from mutatis.maps.gaussian import ShiftMap
 _FEWEST_POINTS = 150
 _BLOCK = 1000
 _MATCHINGS = 3
+_FIXED_STRETCH = 4.0  # or partners would differ on fixed axes, to save moving the others
 _CHECKPOINTS = [2, 4, 8, 16, 32, 64, 128, 256]
 _SIGNIFICANCE = 0.01
 _STRENGTHS = (1.0, 1.25, 1.5, 2.0, 2.5, 3.0)
@@ -96,17 +97,19 @@ class DisplacementMap(PointMap):
 
 def _debiased_moves(own: Cloud, other: Cloud, moving: int, rng: np.random.Generator) -> _Moves:
     """Partner minus twin, averaged over random blocks of equal size, which are equally noisy."""
+    stretch = np.where(np.arange(own.points.shape[1]) < moving, 1.0, _FIXED_STRETCH)
+    near, other = (Cloud(cloud.points * stretch, cloud.weights) for cloud in (own, other))
     count = len(own.points)
     size = min(count // 2, len(other.points), _BLOCK)
     totals, visits = np.zeros((count, own.points.shape[1])), np.zeros(count)
     for _ in range(_MATCHINGS):
         blocks = rng.permutation(count)[: 2 * size].reshape(2, size)
         strangers = np.resize(rng.permutation(len(other.points)), (2, size))
-        twins = _coupling(own.take(blocks[0]), own.take(blocks[1]))
+        twins = _coupling(near.take(blocks[0]), near.take(blocks[1]))
         for block, twin_block, plan, rows in zip(
             blocks, blocks[::-1], (twins, twins.T), strangers, strict=True
         ):
-            partners = _coupling(own.take(block), other.take(rows))
+            partners = _coupling(near.take(block), other.take(rows))
             totals[block] += _images(partners, other.points[rows])
             totals[block] -= _images(plan, own.points[twin_block])
             visits[block] += 1

@@ -6,6 +6,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.jobs import thread_count
 from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.costs import SquaredDistances, Wanted
+from mutatis.pairwise.duplicates import distinct_rows
 
 
 def nearest(
@@ -27,3 +28,13 @@ def nearest(
     found, _ = costs.cheapest(wanted, Wanted.nothing(np.zeros(len(points))), thread_count(n_jobs))
     back = np.argsort(query_order)
     return point_order[found.partners[back]], np.sqrt(found.reduced[back]) * scale
+
+
+def closest(queries: Floats, points: Floats, n_jobs: int | None = None) -> Ints:
+    """The nearest point to each query. One that is among the points is found without a search."""
+    kept, labels = distinct_rows(np.vstack([points, queries]))
+    found = np.full(len(kept), -1)
+    found[labels[: len(points)]] = np.arange(len(points))
+    new = found < 0
+    found[new] = nearest(queries[kept[new] - len(points)], points, 1, n_jobs)[0][:, 0]
+    return found[labels[len(points) :]]
