@@ -74,7 +74,7 @@ class RateTable:
     measure: str  # "selection rate", or "scoring rate": the share that does better than the median
     reference: str | None  # the row with the highest rate, among those large enough
     rows: dict[str, RateRow]
-    unknown: int  # rows left out because a protected column is missing
+    unknown: int  # rows left out because a protected value is missing
 
 
 @dataclass(frozen=True)
@@ -229,6 +229,7 @@ class ThesisMetrics:
     """From the raw plan, whose partners differ by chance. Read them beside the noise floor."""
 
     fairness_rate: float | None  # None if it would describe a group of under 5 people
+    pairwise_fairness_rate: float | None  # against one other group at a time, as the floor is
     epsilon: float
     delta: float
     # What two random halves of one group give, where nothing differs.

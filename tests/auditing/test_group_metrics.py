@@ -108,8 +108,8 @@ def test_each_column_and_the_intersections_have_a_table():
     table = table.assign(g=table.g.str[0], h=table.g.str[1])
     found = audit(table, group=["g", "h"], outcome="y")
     by_g, by_h, both = found.rate_tables
-    assert [t.unknown for t in found.rate_tables] == [7, 7, 7]
-    assert (by_g.rows["a"].rate.value, by_h.rows["x"].impact_ratio) == (0.5, 0.5)
+    assert [t.unknown for t in found.rate_tables] == [0, 7, 7]
+    assert (by_g.rows["a"].rate.value, by_h.rows["x"].impact_ratio) == (42 / 87, 0.5)
     assert (both.rows["b / y"].n, both.rows["b / y"].impact_ratio) == (0, None)
     assert "nobody" in both.rows["b / y"].reason
     assert found.lowest_impact_ratio == pytest.approx(1 / 3)

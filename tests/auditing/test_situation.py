@@ -39,7 +39,11 @@ def test_each_person_gets_what_a_plain_search_and_fishers_test_give():
     exact = [stats.fisher_exact([[a, 30 - a], [b, 30 - b]])[1] for a, b in np.c_[own, other]]
     adjusted = stats.false_discovery_control(exact)
     assert tests.adjusted_p_value[:200] == pytest.approx(adjusted)
-    assert findings.comparisons[0].situation.disadvantaged == (adjusted <= 0.05).sum() > 50
+    assert (
+        findings.comparisons[0].situation.disadvantaged
+        == ((adjusted <= 0.05) & refused[:200]).sum()
+        > 50
+    )
     assert findings.comparisons[1].situation.advantaged > 50
 
 

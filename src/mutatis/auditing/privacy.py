@@ -109,7 +109,9 @@ def protect(
         return findings
     # Whatever is said of everyone is then said of a tiny group against the rest.
     thesis = replace(findings.thesis, fairness_rate=None, epsilon=_blurred(findings.thesis.epsilon))
-    thesis = replace(thesis, noise_floor_fairness_rate=None, noise_floor_flips=None)
+    thesis = replace(
+        thesis, pairwise_fairness_rate=None, noise_floor_fairness_rate=None, noise_floor_flips=None
+    )
     return replace(findings, thesis=thesis, lipschitz=None)
 
 

@@ -32,9 +32,11 @@ _MOST_ROWS = 200
 class _Layout(NamedTuple):
     columns: list[str]
     rows: dict[str, list[int]]  # the codes of the groups that make up each row
+    partly_known: dict[str, Ints]  # table rows that lack only another protected value
 
 
 def with_rate_tables(findings: Findings, population: Population, outcome: Outcome) -> Findings:
+    """`outcome` follows the rows of the table."""
     sizes = np.bincount(population.people.group)
     layouts = _layouts(population)
     private = privacy.private_rows([layout.rows for layout in layouts], sizes)
@@ -53,7 +55,7 @@ def _measures(population: Population, outcome: Outcome) -> Iterator[tuple[str, F
     counted = privacy.outside_tiny_groups(population)
     if outcome.kind in ("score", "amount") and counted.any():
         merits = -outcome.values if outcome.lower_is_better else outcome.values
-        median = Sample(merits[counted], population.weights[counted]).median()
+        median = Sample(merits[population.rows][counted], population.weights[counted]).median()
         yield SCORING, (merits > median).astype(np.float64)
 
 
@@ -66,25 +68,33 @@ def _layouts(population: Population) -> list[_Layout]:
         rows: dict[str, list[int]] = {}
         for code in np.argsort(groups.keys[:, position], kind="stable").tolist():
             rows.setdefault(label(groups.values(code)[position]), []).append(code)
-        layouts.append(_Layout([name], rows))
+        labels = groups.labels_in(position, population.frame[population.of_unknown_group])
+        others = {level: population.of_unknown_group[labels == level] for level in rows}
+        # A handful would show through subtraction from the intersections, so they stay unknown.
+        others = {
+            level: found for level, found in others.items() if not privacy.is_tiny(len(found))
+        }
+        layouts.append(_Layout([name], rows, others))
     if len(names) == 1:
         return layouts
     rows = {}
     if prod(len(layout.rows) for layout in layouts) <= _MOST_ROWS:
         rows = {" / ".join(levels): [] for levels in product(*(each.rows for each in layouts))}
     rows |= {groups.names[code]: [code] for code in groups.in_reading_order()}
-    return [*layouts, _Layout(names, rows)]
+    return [*layouts, _Layout(names, rows, {})]
 
 
 def _table(
     population: Population, layout: _Layout, private: dict[str, str], measure: str, events: Floats
 ) -> RateTable:
     people = {
-        name: np.flatnonzero(np.isin(population.people.group, codes))
+        name: population.rows[np.isin(population.people.group, codes)]
         for name, codes in layout.rows.items()
     }
+    people |= {name: np.append(people[name], rows) for name, rows in layout.partly_known.items()}
+    unknown = population.skipped["unknown group"] - sum(map(len, layout.partly_known.values()))
     means = {
-        name: Mean.of(events[members], population.weights[members], is_rate=True)
+        name: Mean.of(events[members], population.table_weights[members], is_rate=True)
         for name, members in people.items()
         if len(members) and name not in private
     }
@@ -96,7 +106,7 @@ def _table(
             continue
         row = RateRow(len(members), rates.counted(events[members], means[name]))
         rows[name] = _against_reference(row, name, reference, means)
-    return RateTable(layout.columns, measure, reference, rows, population.skipped["unknown group"])
+    return RateTable(layout.columns, measure, reference, rows, unknown)
 
 
 def _reference(means: dict[str, Mean], people: Mapping[str, Ints]) -> str | None:

@@ -77,7 +77,7 @@ def run_audit(
         unawareness=individual_fairness.unawareness(evidence, pairs),
         lipschitz=individual_fairness.lipschitz(evidence),
     )
-    findings = with_rate_tables(findings, population, outcome)
+    findings = with_rate_tables(findings, population, evidence.table_outcome)
     return privacy.protect(findings, evidence, people, raws), _in_table_order(people)
 
 

@@ -67,7 +67,7 @@ def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evide
     sense = subject.favorable, subject.threshold, subject.lower_is_better
     user_model = None
     if subject.outcome is not None:
-        outcome = read_outcome(frame[subject.outcome], *sense)
+        outcome = read_outcome(frame.get_column(subject.outcome), *sense)
     else:
         unread = [name for name, role in roles.items() if role not in ("group", "held", "feature")]
         user_model = UserModel(
@@ -82,4 +82,4 @@ def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evide
         outcome=outcome.values,
     )
     model.fit_population(population)
-    return Evidence(population, outcome.take(population.rows), user_model)
+    return Evidence(population, outcome, user_model)

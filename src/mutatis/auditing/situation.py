@@ -46,7 +46,7 @@ def situation_tests(
         ours, theirs = (_Pool(population, refused, side, size) for side in sides)
         own[:, part] = ours.around(population.points[members[part]])
         other[:, part] = theirs.around(population.encoder.encode(people.row_values[part]))
-    tests = _tests(_Neighbourhoods(*own), _Neighbourhoods(*other))
+    tests = _tests(_Neighbourhoods(*own), _Neighbourhoods(*other), refused[members])
     return _summary(tests), tests
 
 
@@ -89,7 +89,7 @@ class _Pool:
         return np.array([refused / weight, weight**2 / squares])
 
 
-def _tests(own: _Neighbourhoods, other: _Neighbourhoods) -> SituationTests:
+def _tests(own: _Neighbourhoods, other: _Neighbourhoods, refused: Floats) -> SituationTests:
     gap = own.refusal_rate - other.refusal_rate
     low, high = combined_limits(other.refusal_rate, other.limits(), own.refusal_rate, own.limits())
     tested, adjusted = ~np.isnan(gap), np.full(len(gap), np.nan)
@@ -100,7 +100,9 @@ def _tests(own: _Neighbourhoods, other: _Neighbourhoods) -> SituationTests:
             for share in (side.refusal_rate, 1 - side.refusal_rate)
         ]
         adjusted[tested] = stats.false_discovery_control(_exact_p_values(np.column_stack(counts)))
-    finding = np.sign(gap) * (adjusted <= FALSE_DISCOVERY_RATE) + 0.0
+    # However their neighbours fare, a favoured person was not disadvantaged, nor the reverse.
+    borne_out = (gap > 0) == (refused == 1)
+    finding = np.sign(gap) * ((adjusted <= FALSE_DISCOVERY_RATE) & borne_out) + 0.0
     return SituationTests(own.refusal_rate, other.refusal_rate, gap, low, high, adjusted, finding)
 
 

@@ -35,7 +35,9 @@ class _Condition(NamedTuple):
     def text(self, column: Column) -> str:
         cell = column.cells(np.array([self.value]))[0]
         shown = (
-            f"{cell:g}" if column.kind == "number" else str(cell).removesuffix(" 00:00:00+00:00")
+            f"{cell:,.12g}"
+            if column.kind == "number"
+            else str(cell).removesuffix(" 00:00:00+00:00")
         )
         return f"{column.name} {self.relation} {shown}"
 
@@ -138,8 +140,8 @@ def _conditions(population: Population, values: Floats) -> list[_Condition]:
             relations = ("is", "is not")[: 1 + (len(cuts) > 2)]
         else:
             cuts = np.quantile(cells, _CUT_RANKS, method="lower")
-            if (cells % 1).any():  # two digits of the column's spread are enough to read
-                cuts = cuts.round(1 - int(np.floor(np.log10(np.ptp(cuts) or 1.0))))
+            # Two digits of the spread are enough to read, and quote nobody's own value.
+            cuts = cuts.round(1 - int(np.floor(np.log10(np.ptp(cuts) or 1.0))))
             cuts, relations = np.unique(cuts) + 0.0, ("<=", ">")
         conditions += [
             _Condition(k, relation, float(cut)) for relation in relations for cut in cuts

@@ -78,16 +78,22 @@ def thesis_metrics(
     worst = np.full(len(population.rows), np.nan)
     for raw in pairs:
         worst[raw.members] = np.fmax(worst[raw.members], raw.flip_chances())
-    rate = _fairness_rate(worst, population.weights)
-    if any((raw.worlds.profile == OWN).any() for raw in pairs):
-        return ThesisMetrics(rate, epsilon, DELTA, None, None)
-
-    chances, weights = _noise_floor(model, outcome.measure(outcome.values), epsilon)
-    paired = ~np.isnan(chances)
-    if not paired.any():
-        return ThesisMetrics(rate, epsilon, DELTA, None, None)
-    flips = weighted.mean(chances[paired], weights[paired])
-    return ThesisMetrics(rate, epsilon, DELTA, _fairness_rate(chances, weights), flips)
+    everyone = np.concatenate([np.empty(0, np.int64), *(raw.members for raw in pairs)])
+    each = np.concatenate([np.empty(0), *(raw.flip_chances() for raw in pairs)])
+    floor_rate = floor_flips = None
+    if not any((raw.worlds.profile == OWN).any() for raw in pairs):
+        chances, weights = _noise_floor(model, outcome.measure(outcome.values), epsilon)
+        if (paired := ~np.isnan(chances)).any():
+            floor_rate = _fairness_rate(chances, weights)
+            floor_flips = weighted.mean(chances[paired], weights[paired])
+    return ThesisMetrics(
+        fairness_rate=_fairness_rate(worst, population.weights),
+        pairwise_fairness_rate=_fairness_rate(each, population.weights[everyone]),
+        epsilon=epsilon,
+        delta=DELTA,
+        noise_floor_fairness_rate=floor_rate,
+        noise_floor_flips=floor_flips,
+    )
 
 
 def _fairness_rate(chances: Floats, weights: Floats) -> float:

@@ -27,7 +27,7 @@ def read_truth(evidence: Evidence, name: str | None, favorable: Any) -> Outcome 
         raise InputError("A favorable truth was given without a truth column. Name the column.")
     if name is None or not outcome.has_verdicts:
         return None
-    series = population.frame[name]
+    series = population.frame.get_column(name)
     if not describe(series, categorical=True).levels:
         raise InputError(f"The truth {name!r} is empty. Choose another column.")
     if favorable is not None:

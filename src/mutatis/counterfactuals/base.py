@@ -193,7 +193,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         frame = as_frame(rows)
         people = self.population_.read(frame)
         if (unknown := np.flatnonzero(people.group == NONE)).size:
-            first = frame[unknown[:1], as_list(self.group)].row(0)
+            first = [frame.get_column(name)[int(unknown[0])] for name in as_list(self.group)]
             raise InputError(
                 f"{len(unknown):,} of {len(frame):,} rows have a missing group, or one that fit() "
                 f"never saw, such as {listing(first)} in row {unknown[0]}. The groups are "

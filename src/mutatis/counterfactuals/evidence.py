@@ -31,7 +31,9 @@ class Estimate(NamedTuple):
 
 class Evidence:
     def __init__(self, population: Population, outcome: Outcome, model: UserModel | None) -> None:
-        self.population, self.outcome, self.model = population, outcome, model
+        """`outcome` follows the table's rows. The attribute of that name follows the people."""
+        self.population, self.model = population, model
+        self.table_outcome, self.outcome = outcome, outcome.take(population.rows)
         self._class_stand_ins: dict[int, StandIn] = {}
 
     @cached_property

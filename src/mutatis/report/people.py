@@ -36,7 +36,7 @@ def people_table(
     first: dict[str, Any] = {"row": people.row}
     if id_column is not None:
         name = f"id_{id_column}" if id_column in first | columns else id_column
-        first[name] = population.frame[id_column][people.row]
+        first[name] = population.frame.get_column(id_column)[people.row]
     return frame_like(population.frame, first | columns)
 
 
@@ -48,7 +48,7 @@ def pairs_table(people: PeopleFindings, population: Population, id_column: str |
     ):
         columns[f"{side}_row"] = rows
         if id_column is not None:
-            columns[f"{side}_id"] = population.frame[id_column][rows]
+            columns[f"{side}_id"] = population.frame.get_column(id_column)[rows]
         columns[f"{side}_group"] = _group_values(population, groups)
     return frame_like(population.frame, columns | {"distance": pairs.distance})
 

@@ -82,7 +82,7 @@ def _persons(
         "outcome": _outcomes(outcome, outcome.values[members]),
     }
     if id_column is not None:
-        persons["id"] = list(map(_text, plain_cells(population.frame[id_column][rows])))
+        persons["id"] = list(map(_text, plain_cells(population.frame.get_column(id_column)[rows])))
     if population.strata.columns:
         strata = list(map(printable, population.strata.names))
         persons["held"] = {"texts": strata, "codes": population.people.stratum[members].tolist()}

@@ -175,9 +175,11 @@ class Wording:
             return ""
         floor = thesis.noise_floor_fairness_rate
         beside = f"; noise alone gives {percent(floor)}" if floor is not None else ""
-        return (
-            f"The thesis's fairness rate on raw pairs is {percent(thesis.fairness_rate)}{beside}."
+        pairs = (
+            "raw pairs" if len(self.findings.groups) == 2 else "raw pairs, two groups at a time,"
         )
+        rate = percent(thesis.pairwise_fairness_rate)
+        return f"The thesis's fairness rate on {pairs} is {rate}{beside}."
 
     def rows_left_out(self) -> str:
         counts = [f"{n:,} ({why})" for why, n in self.findings.rows_skipped.items() if n]

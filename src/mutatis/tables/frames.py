@@ -18,6 +18,9 @@ Names: TypeAlias = str | Sequence[str]
 
 
 def as_frame(table: Any) -> Frame:
+    """A view that the user's later edits do not reach."""
+    if isinstance(table, pd.DataFrame):
+        table = table.copy(deep=False)  # pandas copies on write
     try:
         frame: Frame = nw.from_native(table, eager_only=True)
     except nw.exceptions.DuplicateError as error:
@@ -28,7 +31,7 @@ def as_frame(table: Any) -> Frame:
             f"Expected a pandas, polars or Arrow table, not {type(table).__name__}. "
             "Wrap arrays in a DataFrame, and collect lazy frames first."
         ) from None
-    return frame
+    return frame.clone() if frame.implementation.is_polars() else frame
 
 
 def as_list(values: Any) -> list[Any]:

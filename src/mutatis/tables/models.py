@@ -97,7 +97,11 @@ class UserModel:
         return np.asarray(table[:, self.favorable_classes].sum(axis=1), np.float64)
 
     def _call(self, method: Callable[[Any], Any], frame: Frame) -> Any:
-        rows = frame if self.inputs is None else frame[:, self.inputs]
+        rows = (
+            frame
+            if self.inputs is None
+            else frame[:, [frame.columns.index(name) for name in self.inputs]]
+        )
         given = rows.to_numpy() if self.takes_array else rows.clone().to_native()
         try:
             given = rows.to_pandas() if self.takes_pandas else given
@@ -143,7 +147,7 @@ def _inputs(
     names, count = getattr(model, "feature_names_in_", None), getattr(model, "n_features_in_", None)
     if names is not None:
         require_columns(frame, list(names), "an input of the model")
-        return [str(name) for name in names], False
+        return np.asarray(names).tolist(), False
     if count is None:
         return None, False
     for dropped in {*not_inputs, *perhaps_inputs}, set(not_inputs):

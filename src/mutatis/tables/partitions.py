@@ -21,7 +21,9 @@ class Partition:
     def __init__(self, frame: Frame, names: Sequence[str], cuts: Mapping[str, Any]) -> None:
         self.cuts = {name: _cut_points(name, cuts[name]) for name in names if name in cuts}
         self.columns = [
-            Column(name, "number") if name in cuts else describe(frame[name], categorical=True)
+            Column(name, "number")
+            if name in cuts
+            else describe(frame.get_column(name), categorical=True)
             for name in names
         ]
         self.keys: Floats = np.unique(self._keys_of(frame), axis=0)
@@ -55,6 +57,11 @@ class Partition:
             for column, key in zip(self.columns, self.keys[code], strict=False)
         ]
 
+    def labels_in(self, position: int, frame: Frame) -> Any:
+        """Each row's label in one of the columns, or None where it is missing."""
+        labels = np.array([*map(label, self._levels(self.columns[position])), None], object)
+        return labels[np.maximum(self._keys_of(frame)[:, position], -1).astype(int)]
+
     def in_reading_order(self) -> list[int]:
         return [int(code) for code in np.lexsort(self.keys.T[::-1])]
 
@@ -68,22 +75,22 @@ class Partition:
     def assign(self, frame: Frame, code: int) -> Frame:
         """Move every row into one part. A cut number goes to the nearest value in that band."""
         for column, key in zip(self.columns, self.keys[code], strict=True):
-            own = column.read(frame[column.name])
+            own = column.read(frame.get_column(column.name))
             values = np.full(len(own), key)
             if column.name in self.cuts:
                 edges = np.concatenate([[-np.inf], self.cuts[column.name], [np.inf]])
                 low, high = edges[int(key)], edges[int(key) + 1]
-                if frame[column.name].dtype.is_integer():
+                if frame.get_column(column.name).dtype.is_integer():
                     values = np.clip(own, np.ceil(low), np.ceil(high) - 1)
                 else:
                     values = np.clip(own, low, np.nextafter(high, low))
-            frame = frame.with_columns(column.write(frame[column.name], values, own))
+            frame = frame.with_columns(column.write(frame.get_column(column.name), values, own))
         return frame
 
     def _keys_of(self, frame: Frame) -> Floats:
         keys = np.zeros((len(frame), max(1, len(self.columns))))
         for position, column in enumerate(self.columns):
-            cells = column.read(frame[column.name])
+            cells = column.read(frame.get_column(column.name))
             gaps = np.isnan(cells)
             if column.name in self.cuts:
                 cells = np.searchsorted(self.cuts[column.name], cells, "right").astype(float)

@@ -43,6 +43,7 @@ class Population:
     ----------
     rows : each person's position in the table.
     uses : for each column, its role or kind, or why it is left out.
+    of_unknown_group : the rows that only a missing protected value keeps out.
     skipped : for each reason, how many rows were left out.
     """
 
@@ -60,13 +61,15 @@ class Population:
         self.uses = roles.assigned(frame, other_roles or {})
         self.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
         self.strata = Partition(frame, as_list(roles.hold), roles.cuts or {})
-        weights = _weights(frame, roles.weights)
+        self.table_weights = weights = _weights(frame, roles.weights)
         rows = self._usable_rows(roles, weights, outcome)
         outcome = np.zeros(len(frame)) if outcome is None else outcome
 
         group, stratum = self.groups.codes(frame)[rows], self.strata.codes(frame)[rows]
         columns, values = self._features(roles, rows, group, outcome[rows], model_inputs)
-        identifiers = [frame[name] for name, use in self.uses.items() if use == "identifier"]
+        identifiers = [
+            frame.get_column(name) for name, use in self.uses.items() if use == "identifier"
+        ]
         tie_breakers = [describe(series).read(series)[rows] for series in identifiers]
         order = np.lexsort([*tie_breakers, weights[rows], outcome[rows], *values.T[::-1], stratum])
         group = self._renumber_groups(group, values, order)
@@ -137,13 +140,15 @@ class Population:
         """New rows, in their own order. An unknown group or stratum is NONE."""
         columns = self.encoder.columns
         require_columns(frame, [column.name for column in columns], "it was a feature in fit")
-        values = _matrix([column.read(frame[column.name]) for column in columns], len(frame))
+        values = _matrix(
+            [column.read(frame.get_column(column.name)) for column in columns], len(frame)
+        )
         return People(values, self.groups.codes(frame), self.strata.codes(frame))
 
     def write(self, frame: Frame, values: Floats, own: Floats, group: int) -> Frame:
         """Rows moved to a group, their features changed from `own` to `values`."""
         changed = [
-            column.write(frame[column.name], values[:, k], own[:, k])
+            column.write(frame.get_column(column.name), values[:, k], own[:, k])
             for k, column in enumerate(self.encoder.columns)
         ]
         return self.groups.assign(frame.with_columns(*changed) if changed else frame, group)
@@ -163,6 +168,10 @@ class Population:
         for reason, faulty in faults.items():
             self.skipped[reason] = int((usable & faulty).sum())
             usable &= ~faulty
+        left_out = (
+            faults["unknown group"] & (weights > 0) & ~faults.get("missing outcome", np.False_)
+        )
+        self.of_unknown_group = np.flatnonzero(left_out & (roles.compare is None))
         self.groups.keep(np.unique(group[usable]))
         _check_group_count(self.groups.names, as_list(roles.group))
         return np.flatnonzero(usable)
@@ -190,14 +199,14 @@ class Population:
                 name in as_list(roles.categorical),
                 (roles.ordered or {}).get(name, ()),
             )
-            column = describe(self.frame[name], categorical=declared, order=order)
-            values = column.read(self.frame[name])[rows]
+            column = describe(self.frame.get_column(name), categorical=declared, order=order)
+            values = column.read(self.frame.get_column(name))[rows]
             reason = screening.reason_to_leave_out(column, values, trusted=chosen or declared)
             if not reason and not chosen and model_inputs is None:
                 reason = screening.restatement(column, values, group, outcome)
             if not reason and column.kind == "number" and screening.is_code(name):
-                column = describe(self.frame[name], categorical=True)
-                values = column.read(self.frame[name])[rows]
+                column = describe(self.frame.get_column(name), categorical=True)
+                values = column.read(self.frame.get_column(name))[rows]
             self.uses[name] = f"left out: {reason}" if reason else column.kind
             if not reason:
                 columns.append(column)
@@ -227,7 +236,7 @@ def _matrix(cells: Sequence[Floats], rows: int) -> Floats:
 def _weights(frame: Frame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(frame))
-    weights = Column(name, "number").read(frame[name])
+    weights = Column(name, "number").read(frame.get_column(name))
     if not (weights >= 0).all():
         row = int(np.argmin(weights >= 0))
         raise InputError(
