@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from mutatis.errors import InputError, MutatisError, SolverError
     from mutatis.result import AuditResult
+    from mutatis.saving import load, save
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,7 +31,9 @@ __all__ = [
     "SolverError",
     "TransportCounterfactuals",
     "audit",
+    "load",
     "maps",
+    "save",
     "transport",
 ]
 
@@ -39,6 +42,7 @@ _SUBPACKAGES = ("maps", "transport")
 _HOMES = {
     "audit": "audits",
     "AuditResult": "result",
+    **dict.fromkeys(["load", "save"], "saving"),
     **{name: "errors" for name in __all__ if name.endswith("Error")},
     **{name: "counterfactuals" for name in __all__ if "Counterfactual" in name},
 }

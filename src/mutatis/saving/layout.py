@@ -1,0 +1,58 @@
+"""How one class is written down and built again."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+State: TypeAlias = dict[str, Any]
+
+
+class Layout(NamedTuple):
+    """`name` and the keys of the state are in users' files, so they can never change."""
+
+    name: str
+    kind: type
+    state: Callable[[Any], State]
+    restore: Callable[[State], Any]
+
+
+def record(name: str, kind: type, *fields: str) -> Layout:
+    """For a class whose constructor takes its fields."""
+    return Layout(
+        name,
+        kind,
+        lambda part: fields_of(part, fields),
+        lambda state: kind(**{field: state[field] for field in fields}),
+    )
+
+
+def attributes(name: str, kind: type, *fields: str) -> Layout:
+    """For a class whose constructor learns from data, and so is not called again."""
+    return Layout(
+        name,
+        kind,
+        lambda part: fields_of(part, fields),
+        lambda state: with_fields(object.__new__(kind), fields, state),
+    )
+
+
+def estimator(name: str, kind: type, *learned: str) -> Layout:
+    """Its parameters and, unless it is itself an unfitted parameter, what it learned."""
+
+    def state(part: Any) -> State:
+        fitted = hasattr(part, learned[0])
+        return {"parameters": part.get_params(deep=False), **fields_of(part, learned * fitted)}
+
+    def restore(state: State) -> Any:
+        return with_fields(kind(**state["parameters"]), learned * (len(state) > 1), state)
+
+    return Layout(name, kind, state, restore)
+
+
+def fields_of(part: Any, fields: Sequence[str]) -> State:
+    return {field.strip("_"): getattr(part, field) for field in fields}
+
+
+def with_fields(part: Any, fields: Sequence[str], state: State) -> Any:
+    for field in fields:
+        setattr(part, field, state[field.strip("_")])
+    return part
