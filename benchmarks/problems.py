@@ -1,5 +1,6 @@
 """The transport problems that the benchmarks solve, each made from a seed."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +46,9 @@ def categorical(n, m, columns, seed):
 
 def adult(rows, seed):
     """Women and men of the Adult table, on the thesis's 36 standardised columns."""
-    import pandas as pd
+    sys.path.append(str(Path(__file__).parents[1]))  # benchmarks run as scripts, not as a package
+    from examples import datasets
 
-    table = pd.read_csv(DATA / "adult.csv").sample(rows, random_state=seed)
-    numbers = table[["age", "education_num", "capital_gain", "capital_loss", "hours_per_week"]]
-    levels = pd.get_dummies(table[["workclass", "marital_status", "occupation"]])
-    marks = [table.race == "White", table.relationship == "Own-child"]
-    points = np.column_stack([numbers, *marks, levels]).astype(float)
-    points = (points - points.mean(axis=0)) / points.std(axis=0)
-    return points[table.sex == "Female"], points[table.sex == "Male"]
+    table = datasets.standardised(datasets.adult(DATA).sample(rows, random_state=seed))
+    points = datasets.features_of(table).to_numpy()
+    return tuple(points[table[datasets.GROUP] == group] for group in (0, 1))
