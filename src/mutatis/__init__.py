@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mutatis import maps, transport
+    from mutatis import learning, maps, transport
     from mutatis.audits import audit
     from mutatis.counterfactuals import (
         CeterisParibusCounterfactuals,
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         TransportCounterfactuals,
     )
     from mutatis.errors import InputError, MutatisError, SolverError
+    from mutatis.learning import FairClassifier, FairRegressor, frontier
     from mutatis.result import AuditResult
     from mutatis.saving import load, save
 
@@ -23,6 +24,8 @@ __all__ = [
     "AuditResult",
     "CeterisParibusCounterfactuals",
     "CounterfactualModel",
+    "FairClassifier",
+    "FairRegressor",
     "IndependentCounterfactuals",
     "InputError",
     "MutatisError",
@@ -31,6 +34,8 @@ __all__ = [
     "SolverError",
     "TransportCounterfactuals",
     "audit",
+    "frontier",
+    "learning",
     "load",
     "maps",
     "save",
@@ -38,10 +43,11 @@ __all__ = [
 ]
 
 # Names load on first use, because Numba and scikit-learn take a second to import.
-_SUBPACKAGES = ("maps", "transport")
+_SUBPACKAGES = ("learning", "maps", "transport")
 _HOMES = {
     "audit": "audits",
     "AuditResult": "result",
+    **dict.fromkeys(["FairClassifier", "FairRegressor", "frontier"], "learning"),
     **dict.fromkeys(["load", "save"], "saving"),
     **{name: "errors" for name in __all__ if name.endswith("Error")},
     **{name: "counterfactuals" for name in __all__ if "Counterfactual" in name},

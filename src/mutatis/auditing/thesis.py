@@ -11,10 +11,10 @@ from mutatis.counterfactuals import CounterfactualModel
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.counterfactuals.worlds import OWN, Worlds
 from mutatis.findings import FlipSet, ThesisMetrics
+from mutatis.metrics.fairness_rate import DELTA, half_mean_difference, share_treated_fairly
 from mutatis.tables.outcomes import Outcome
 from mutatis.tables.population import Population
 
-DELTA = 0.1
 _FLOOR_ROWS = 8000
 _SHOWN_DIFFERENCES = 20
 
@@ -32,8 +32,7 @@ def default_epsilon(outcome: Outcome, weights: Floats) -> float:
     """Zero for decisions; for amounts, half the mean difference between two people."""
     if outcome.kind != "amount":
         return 0.0
-    values, _, up_to = weighted.rank_spans(outcome.values, weights)
-    return float((np.diff(values) * (up_to * (1 - up_to))[:-1]).sum())
+    return half_mean_difference(outcome.values, weights)
 
 
 def raw_pairs(
@@ -84,22 +83,16 @@ def thesis_metrics(
     if not any((raw.worlds.profile == OWN).any() for raw in pairs):
         chances, weights = _noise_floor(model, outcome.measure(outcome.values), epsilon)
         if (paired := ~np.isnan(chances)).any():
-            floor_rate = _fairness_rate(chances, weights)
+            floor_rate = share_treated_fairly(chances, weights)
             floor_flips = weighted.mean(chances[paired], weights[paired])
     return ThesisMetrics(
-        fairness_rate=_fairness_rate(worst, population.weights),
-        pairwise_fairness_rate=_fairness_rate(each, population.weights[everyone]),
+        fairness_rate=share_treated_fairly(worst, population.weights),
+        pairwise_fairness_rate=share_treated_fairly(each, population.weights[everyone]),
         epsilon=epsilon,
         delta=DELTA,
         noise_floor_fairness_rate=floor_rate,
         noise_floor_flips=floor_flips,
     )
-
-
-def _fairness_rate(chances: Floats, weights: Floats) -> float:
-    paired = ~np.isnan(chances)
-    fair = 1.0 * (chances[paired] <= DELTA + 1e-9)
-    return weighted.mean(fair, weights[paired]) if paired.any() else np.nan
 
 
 def _noise_floor(

@@ -1,0 +1,21 @@
+"""Import the optional libraries on first use."""
+
+from importlib import import_module
+from typing import Any
+
+from mutatis.errors import MutatisError
+
+_EXTRAS = {"lightgbm": "boost", "torch": "neural"}
+
+
+class MissingExtraError(MutatisError, ImportError):
+    """An optional library is not installed."""
+
+
+def require(library: str) -> Any:
+    try:
+        return import_module(library)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {library}. Install it with: pip install 'mutatis[{_EXTRAS[library]}]'"
+        ) from error

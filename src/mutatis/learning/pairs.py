@@ -1,0 +1,93 @@
+"""Each person of a table beside who they would be in each other group."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals import CounterfactualModel, TransportCounterfactuals
+from mutatis.counterfactuals.worlds import OWN
+from mutatis.errors import InputError
+from mutatis.learning.inputs import Inputs
+
+
+@dataclass(frozen=True)
+class PairSet:
+    """Pairs of rows of `points`, which holds the population's people and then invented rows."""
+
+    points: Floats
+    person: Ints
+    partner: Ints
+    target: Ints  # the partner's group
+    chance: Floats  # sums to 1 for a person and a target
+    shares: Floats  # of each person in the population
+
+    @cached_property
+    def weights(self) -> Floats:
+        """As in equation 2.7: they sum to the number of other groups, if all are matched."""
+        return self.shares[self.person] * self.chance
+
+    @cached_property
+    def differences(self) -> sparse.csr_array:
+        """Takes a value for each point to the person's minus the partner's, for each pair."""
+        identity = sparse.eye_array(len(self.points), format="csr")
+        return identity[self.person] - identity[self.partner]
+
+    def laplacian(self, factors: Floats) -> sparse.csr_array:
+        return self.differences.T @ sparse.diags_array(self.weights * factors) @ self.differences
+
+
+def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> PairSet:
+    """The pairs of the people that `model` was fitted on."""
+    population = model.population_
+    blocks, parts = [inputs.encode(population.frame[population.rows])], []
+    for target in range(len(population.groups.keys)):
+        for person, chance, partners in _worlds(model, target, debiased):
+            if partners.ndim == 2:
+                first = sum(map(len, blocks))
+                blocks.append(invented_points(model, inputs, person, partners, target))
+                partners = first + np.arange(len(person))
+            parts.append((person, partners, np.full(len(person), target), chance))
+    if not parts:
+        raise InputError(
+            "Nobody has a counterpart in another group. Hold fewer columns, or give more rows."
+        )
+    person, partner, targets, chance = map(np.concatenate, zip(*parts, strict=True))
+    shares = population.weights / population.weights.sum()
+    return PairSet(np.vstack(blocks), person, partner, targets, chance, shares)
+
+
+def invented_points(
+    model: CounterfactualModel, inputs: Inputs, person: Ints, values: Floats, target: int
+) -> Floats:
+    """The inputs of some of the model's people, moved to a group and given these features."""
+    population = model.population_
+    rows, own = population.frame[population.rows[person]], population.people.values[person]
+    return inputs.encode(population.write(rows, values, own, target))
+
+
+def _worlds(
+    model: CounterfactualModel, target: int, debiased: bool
+) -> Iterator[tuple[Ints, Floats, Floats | Ints]]:
+    """People, chances, and partners: real people, or the features of invented ones."""
+    population = model.population_
+    movers = np.flatnonzero(
+        (population.people.group != target) & model.matched(population.people, target)
+    )
+    if not len(movers):
+        return
+    people = population.people.take(movers)
+    if debiased and isinstance(model, TransportCounterfactuals):
+        yield movers, np.ones(len(movers)), model.drawn_values(people, target, 0)
+        return
+    worlds = model.worlds(people, target)
+    if not len(worlds.owner):
+        return
+    # A real partner in the same band of a held number does not have the person's own number.
+    if (worlds.profile == OWN).any() or population.strata.cuts:
+        yield movers[worlds.owner], worlds.weight, worlds.values(population, people)
+    else:
+        yield movers[worlds.owner], worlds.weight, population.typical_member[worlds.profile]
