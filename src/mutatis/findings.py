@@ -215,6 +215,8 @@ class Comparison:
     subgroups: list[Subgroup]
     maps: list[dict[str, Any]]
     raw_flip_sets: dict[str, FlipSet] | None  # "would_gain" and "would_lose"
+    # Equal rows get one verdict. Where only some of them would flip, this many more would gain.
+    net_flips_within_ties: int | None = None
     ks_distance: Measured | None = None  # Kolmogorov-Smirnov, for scores and amounts
     median_gap: Measured | None = None  # for amounts: the other group's minus this group's
     situation: SituationSummary | None = None  # None without decisions, or with too few people

@@ -161,6 +161,60 @@ def test_columns_may_be_numbered_and_later_edits_change_nothing(tmp_path):
     pd.testing.assert_frame_equal(found.counterfactual_rows("b"), rows)
 
 
+def test_flips_that_equal_rows_hide_are_still_counted():
+    table = pd.DataFrame(
+        {"g": np.repeat(["a", "b"], 500), "x": np.repeat([1, 0, 1, 0], [250, 250, 350, 150])}
+    )
+    found = mutatis.audit(table, group="g", model=lambda rows: rows.x)
+    first = found.findings.comparisons[0]
+    assert first.would_gain + first.net_flips_within_ties == 100
+    assert first.attribution.features["x"] == pytest.approx(0.2, abs=0.07)
+    assert "about 100 of the 500" in str(found)
+
+
+@pytest.mark.parametrize("sentinel", [999, 999_999_999])
+def test_one_sentinel_value_changes_nothing_for_the_others(sentinel):
+    table = shifted(500)
+    table.loc[3, "x"] = sentinel
+    found = mutatis.audit(
+        table.assign(s=expit(table.x + table.y)), group="g", outcome="s", threshold=0.5
+    )
+    first = found.findings.comparisons[0]
+    assert abs(first.attribution.direct) < 0.005
+    assert first.attribution.features["x"] == pytest.approx(first.gap.value, abs=0.05)
+
+
+def test_thresholds_on_risks_and_on_single_precision_scores():
+    table = shifted(100)
+    model = LogisticRegression().fit(table[["x"]], table.x + table.y > 0)
+    risks = model.predict_proba(table[["x"]])[::2, 1]
+    found = mutatis.audit(table, group="g", model=model, threshold=0.2, lower_is_better=True)
+    assert found.findings.groups["a"].mean == pytest.approx((risks < 0.2).mean())
+    found = mutatis.audit(
+        table.assign(s=table.x.round(1).astype("f4")), group="g", outcome="s", threshold=0.7
+    )
+    assert found.findings.groups["a"].mean == pytest.approx((table.x.round(1)[::2] >= 0.7).mean())
+
+
+def test_blanks_beside_a_single_decision_are_not_guessed_at():
+    table = shifted(100)
+    with pytest.raises(InputError, match="may stand for the other decision"):
+        mutatis.audit(table.assign(d=np.where(table.x > 0, "hired", None)), group="g", outcome="d")
+
+
+def test_a_rank_that_the_model_reads_is_no_identifier():
+    table = shifted(100).assign(number=range(200), rank=lambda t: t.x.rank().astype(int))
+    uses = mutatis.audit(
+        table, group="g", model=lambda t: t["rank"], threshold=100
+    ).findings.columns
+    assert (uses["rank"], uses["number"]) == ("number", "left out: identifier")
+
+
+def test_groups_with_no_overlap_are_called_so_at_once():
+    table = shifted(200).assign(x=lambda t: t.x + 12 * (t.g == "b"), s=lambda t: t.x + t.y)
+    assert "extrapolation" in str(mutatis.audit(table, group="g", outcome="s", threshold=1))
+
+
 def test_lower_scores_can_be_the_better_ones(loans, result):
     mirrored = mutatis.audit(
         loans.assign(score=-loans.score),

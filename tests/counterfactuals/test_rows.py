@@ -178,7 +178,7 @@ def test_unknown_groups_are_named(model, women):
         model.counterfactuals(women.assign(sex="X"), to="M")
 
 
-def test_a_cut_group_moves_to_the_nearest_value_of_the_band(loans):
-    model = TransportCounterfactuals(group="age", cuts={"age": [40]}).fit(loans)
-    found = model.counterfactuals(loans, to="under 40")
-    assert list(found.age) == list(loans.age.clip(upper=39))
+def test_a_cut_group_keeps_its_rank_within_the_band():
+    table = pd.DataFrame({"age": [20, 25, 30, 40, 50, 60], "x": [1.0, 2, 3, 1, 2, 3]})
+    model = TransportCounterfactuals(group="age", cuts={"age": [40]}).fit(table)
+    assert list(model.counterfactuals(table, to="under 40").age) == [20, 25, 30, 20, 25, 30]

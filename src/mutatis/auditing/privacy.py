@@ -34,6 +34,7 @@ RARE_LEVELS = f"levels that under {FEWEST} people of a group have are left out"
 _OF_MATCHED = (
     "held_gap",
     "net_flips",
+    "net_flips_within_ties",
     "mean_change",
     "attribution",
     "raw_flip_sets",

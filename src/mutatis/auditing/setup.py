@@ -78,7 +78,7 @@ def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evide
         frame,
         model,
         other_roles=other_roles,
-        model_inputs=(user_model.inputs or frame.columns) if user_model else None,
+        model=user_model,
         outcome=outcome.values,
     )
     model.fit_population(population)

@@ -18,7 +18,6 @@ def counterfactuals(
     rows: Path | None = None,
     rule: str | None = None,
     counterparts: Switch = False,
-    drop_unmatched: Switch = False,
 ) -> None:
     """Write each row as it would be in another group.
 
@@ -33,11 +32,9 @@ def counterfactuals(
     rows
         A file of other rows to move. By default, those of FILE.
     rule
-        The map: auto, shift, scale, quantile, gaussian, displacement or thesis.
+        The map: auto, shift, scale, axiswise, quantile, gaussian, displacement or thesis.
     counterparts
         Write each row's real partner from FILE instead.
-    drop_unmatched
-        Leave out rows with no counterpart or no known group, rather than stop.
     """
     from mutatis.auditing.setup import counterfactual_model
     from mutatis.files import csv_text, refuse_overwrite, write_files
@@ -51,8 +48,7 @@ def counterfactuals(
     wanted = options.read(rows).frame if rows else table
     model.fit(table)
     total = len(wanted)
-    if drop_unmatched:
-        wanted = wanted[model.has_counterpart(wanted, to)]
+    wanted = wanted[model.has_counterpart(wanted, to)]
     moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
     write_files({out: csv_text(moved)}, inputs=inputs)
 
@@ -60,4 +56,6 @@ def counterfactuals(
     from mutatis.report.text import column_lines
 
     print(*map(printable, column_lines(model.columns_)), sep="\n")
+    if len(moved) < total:
+        print(f"Rows left out: {total - len(moved):,} (unknown group, or no counterpart).")
     print(f"Wrote {len(moved):,} of {total:,} rows in {out}.")

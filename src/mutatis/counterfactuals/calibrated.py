@@ -78,11 +78,24 @@ def calibrated_estimate(
     shown = np.zeros(len(members), np.int64)
     if evidence.gives_verdicts:
         shown = ((drawn >= 0.5) == outcome.is_favorable(estimate)).argmax(axis=0)
-    rows = draws[0].copy()
-    for k in range(1, len(draws)):
-        rows[shown == k] = draws[k][shown == k]
-    row_outcome = task.over_equal_rows(drawn[shown, np.arange(len(members))], same_outcome=True)
-    return Estimate(estimate, baseline, rows, np.where(matched, row_outcome, np.nan))
+    everyone = np.arange(len(members))
+    row_outcome = task.over_equal_rows(drawn[shown, everyone], same_outcome=True)
+    return Estimate(
+        outcome=estimate,
+        baseline=baseline,
+        rows=_picked(draws, shown),
+        row_outcome=np.where(matched, row_outcome, np.nan),
+        fair_draw=_picked(draws, everyone % len(draws)),
+        uncalibrated=drawn.mean(axis=0),
+        calibrated=True,
+    )
+
+
+def _picked(draws: list[Floats], choices: Ints) -> Floats:
+    rows = np.empty_like(draws[0])
+    for k, values in enumerate(draws):
+        rows[choices == k] = values[choices == k]
+    return rows
 
 
 def _by_rank(task: _Task, keys: Floats) -> Floats:

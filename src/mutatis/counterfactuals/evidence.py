@@ -27,6 +27,9 @@ class Estimate(NamedTuple):
     baseline: Floats  # what to compare it with: the own outcome, or the own probability
     rows: Floats  # the features of a counterfactual row to show
     row_outcome: Floats  # that row's outcome, on the scale of the groups' means
+    fair_draw: Floats  # features again, but not picked to agree with the verdict
+    uncalibrated: Floats  # the mean outcome of all drawn rows, on that same scale
+    calibrated: bool = False
 
 
 class Evidence:
@@ -128,7 +131,8 @@ class Evidence:
         if self.outcome.kind != "classes":
             means = self.at_partners(worlds, own) if answers is None else answers
             row_outcome = self.measure_at(members, rows, target)
-            return Estimate(worlds.expected(means, count), own[members], rows, row_outcome)
+            expected = worlds.expected(means, count)
+            return Estimate(expected, own[members], rows, row_outcome, rows, row_outcome)
         shares = np.array(
             [
                 worlds.expected(
@@ -141,4 +145,4 @@ class Evidence:
             ]
         )
         likeliest = np.where(np.isnan(shares[0]), np.nan, shares.argmax(axis=0))
-        return Estimate(likeliest, own[members], rows, likeliest)
+        return Estimate(likeliest, own[members], rows, likeliest, rows, likeliest)

@@ -22,13 +22,16 @@ class LatentScale:
             scales.append(logit(np.clip(self.scores, _SUREST, 1 - _SUREST)))
         elif self.scores[0] > 0:
             scales.append(np.log(self.scores))
-        positions = np.searchsorted(self.scores, scores)
-        scales = [(s - s[positions].mean()) / (s[positions].std() or 1.0) for s in scales]
+        ordinary = ~population.encoder.is_extreme(population.people.values)
+        rows = np.flatnonzero(ordinary | ~ordinary.any())[:: 1 + len(scores) // _SAMPLE]
+        positions = np.searchsorted(self.scores, scores[rows])
+        scales = [
+            (s - s[positions].mean()) / (s[positions].std() or s.std() or 1.0) for s in scales
+        ]
 
-        rows = np.arange(0, len(scores), 1 + len(scores) // _SAMPLE)
         groups = np.eye(len(population.groups.keys))[population.people.group[rows]]
         terms = np.hstack([population.points[rows], groups])
-        targets = np.column_stack([scale[positions[rows]] for scale in scales])
+        targets = np.column_stack([scale[positions] for scale in scales])
         residuals = targets - terms @ np.linalg.lstsq(terms, targets, rcond=1e-8)[0]
         unexplained = residuals.var(axis=0) / np.maximum(targets.var(axis=0), 1e-300)
         # The trace of the ranks keeps apart scores that clipping made equal.

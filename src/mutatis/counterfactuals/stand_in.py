@@ -50,6 +50,8 @@ class StandIn:
     def __init__(self, population: Population, targets: Floats, *, binary: bool) -> None:
         self.population, self.targets, self.binary = population, targets, binary
         self.weights = population.weights / population.weights.mean()
+        # One extreme row would tilt a line through all the others. Trees still learn from it.
+        self.trust = np.where(population.encoder.is_extreme(population.people.values), 1e-4, 1.0)
         self.strata = LevelCode.fit(
             population.people.stratum.astype(float), len(population.strata.keys)
         )
@@ -70,7 +72,7 @@ class StandIn:
             judged, self.fold = np.flatnonzero(self.fold == 0), np.zeros_like(self.fold)
         self.own = self(np.arange(len(targets)), population.people)
         held_out = expit(self.own) if binary else first(population.people.take(judged))
-        self.explained = _r_squared(held_out, targets[judged], self.weights[judged])
+        self.explained = _r_squared(held_out, targets[judged], (self.weights * self.trust)[judged])
 
     def __call__(self, members: Ints, people: People) -> Floats:
         """Score some members of the population, as `people` describes them."""
@@ -90,7 +92,7 @@ class StandIn:
                 if self.binary
                 else (scores - targets) ** 2
             )
-            return misses * self.weights[held_out]
+            return misses * (self.weights * self.trust)[held_out]
 
         best = _Fit(self, Recipe(), training)
         least = losses(best)
@@ -142,7 +144,9 @@ class _Fit:
         with warnings.catch_warnings():
             # A fit that stops early or is ill-conditioned is judged on held-out rows anyway.
             warnings.simplefilter("ignore")
-            self.linear = self._linear_model().fit(terms, targets, sample_weight=weights)
+            self.linear = self._linear_model().fit(
+                terms, targets, sample_weight=weights * owner.trust[rows]
+            )
         rarest = min(targets.sum(), len(targets) - targets.sum()) if owner.binary else len(targets)
         if recipe.trees != "none" and rarest >= 20:
             scores = self._linear_scores(terms)
@@ -173,6 +177,7 @@ class _Fit:
             self(self.owner.population.people.take(rows)),
         )
         residuals = self.owner.targets[rows] - (expit(scores) if self.owner.binary else scores)
+        residuals *= self.owner.trust[rows]
         centred = points - points.mean(axis=0)
         covariances = (centred.T * residuals) @ centred
         noise = np.sqrt((centred.T**2 * residuals**2) @ centred**2)

@@ -1,5 +1,6 @@
 """The findings in plain sentences, which the terminal and the page share."""
 
+import math
 from typing import get_args
 
 from mutatis.findings import Comparison, Findings, Gap, Subgroup
@@ -11,6 +12,8 @@ GROUP_ALONE = "the group alone"
 _MOST_CARRIERS = 3
 # Parts of a gap below these shares of it are left to the figure.
 _NOTABLE_CARRIER, _NOTABLE_OFFSET, _NOTABLE_REST = 0.05, 0.1, 0.2
+_FEWEST_TIED, _NOTABLE_TIES = 10, 0.2  # people, and share of the named flips
+_NOTABLE_STRANGERS = 0.25
 
 
 class Wording:
@@ -97,7 +100,19 @@ class Wording:
         if comparison.would_gain is not None and comparison.would_lose is not None:
             whom = f"{people(comparison.verdicts)} in {group}"
             whom += " who get a verdict" if comparison.verdicts < size else ""
-            return f"{had}, {_flips(comparison.would_gain, comparison.would_lose, whom)}."
+            gain, lose, tied = (
+                comparison.would_gain,
+                comparison.would_lose,
+                comparison.net_flips_within_ties or 0,
+            )
+            if abs(tied) < max(_FEWEST_TIED, _NOTABLE_TIES * (gain + lose)):
+                return f"{had}, {_flips(gain, lose, whom)}{self._strangers(comparison)}."
+            net = gain - lose + tied
+            return (
+                f"{had}, on balance about {abs(net):,} of the {whom} would "
+                f"{'gain' if net > 0 else 'lose'} the favorable outcome, but so many have equal "
+                f"rows that the table cannot say exactly who{self._strangers(comparison)}."
+            )
         # Without features, the mean change only repeats the gap.
         if comparison.mean_change is None or not any(
             map(is_feature, self.findings.columns.values())
@@ -105,9 +120,15 @@ class Wording:
             return ""
         change = f"{had}, the {group} group would {self._mean_change(comparison.mean_change)}"
         if sum(comparison.withheld.values()) < size:
-            return f"{change}."
+            return f"{change}{self._strangers(comparison)}."
         reason = max(comparison.withheld, key=comparison.withheld.__getitem__)
         return f"{change}; nobody is named ({reason})."
+
+    def _strangers(self, comparison: Comparison) -> str:
+        alone = comparison.not_comparable - comparison.no_counterpart
+        if alone < _NOTABLE_STRANGERS * self.findings.groups[comparison.group].n:
+            return ""
+        return f"; for {alone:,} of them this is an extrapolation, as nobody there is like them"
 
     def carriers(self, comparison: Comparison) -> str:
         gap, parts = deciding_gap(comparison), comparison.attribution
@@ -171,7 +192,7 @@ class Wording:
 
     def fairness_rate(self) -> str:
         thesis = self.findings.thesis
-        if thesis.fairness_rate is None:
+        if thesis.fairness_rate is None or math.isnan(thesis.fairness_rate):
             return ""
         floor = thesis.noise_floor_fairness_rate
         beside = f"; noise alone gives {percent(floor)}" if floor is not None else ""

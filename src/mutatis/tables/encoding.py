@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from mutatis import weighted
-from mutatis.arrays import Floats, Ints
+from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
 from mutatis.tables.columns import Column
 
@@ -31,14 +31,14 @@ class NumberCode:
     fence: float  # in units; beyond it, distance grows only by logarithm
     knots: tuple[Floats, Floats] | None  # values and their ranks, if scaled by rank
     has_gaps: bool
-    whole: bool
+    digits: int  # 0 for whole numbers
     bounds: tuple[float, float]
 
     @classmethod
     def fit(cls, values: Floats, weights: Floats, scale: Scale) -> "NumberCode":
         present = ~np.isnan(values)
         values, weights = values[present], weights[present]
-        whole, bounds = not (values % 1).any(), (values.min(), values.max())
+        digits, bounds = _digits(values), (values.min(), values.max())
         knots = None
         if scale == "rank":
             distinct, below, up_to = weighted.rank_spans(values, weights)
@@ -50,7 +50,7 @@ class NumberCode:
         unit = weighted.mean((values[bulk] - centre) ** 2, weights[bulk]) ** 0.5
         unit = 1.0 if scale == "none" or unit == 0 else unit
         fence = (reach + abs(centre - np.median(values))) / unit
-        return cls(centre, unit, fence, knots, not present.all(), whole, bounds)
+        return cls(centre, unit, fence, knots, not present.all(), digits, bounds)
 
     def scaled(self, values: Floats) -> Floats:
         z = ((np.interp(values, *self.knots) if self.knots else values) - self.centre) / self.unit
@@ -65,14 +65,21 @@ class NumberCode:
 
     def valid(self, values: Floats, own: Floats) -> Floats:
         """Whole if the column is, and within what was observed, or the person's own value."""
-        # Far below any measurement, this rounding removes last bits that vary with batch size.
-        digits = 0 if self.whole else 8 - int(np.log10(np.ptp(self.bounds) or 1.0))
-        rounded = np.where(np.abs(values - own) <= 10.0**-digits / 2, own, values.round(digits))
+        unchanged = np.abs(values - own) <= 10.0**-self.digits / 2
+        rounded = np.where(unchanged, own, values.round(self.digits))
         return np.clip(rounded, np.fmin(self.bounds[0], own), np.fmax(self.bounds[1], own))
 
     def encode(self, values: Floats) -> Floats:
         axes = [np.nan_to_num(self.scaled(values))]
         return np.column_stack([*axes, np.isnan(values)] if self.has_gaps else axes)
+
+
+def _digits(values: Floats) -> int:
+    """Far below any measurement, rounding removes the last bits, which vary with batch size."""
+    if not (values % 1).any():
+        return 0
+    distinct = np.unique(values)
+    return 8 - int(np.log10(np.median(np.abs(distinct - np.median(distinct))) or 1.0))
 
 
 def _reach(values: Floats) -> float:
@@ -152,6 +159,14 @@ class Encoder:
         chosen = range(len(self.codes)) if only is None else only
         blocks = [self.codes[k].encode(values[:, k]) * self.factors[k] for k in chosen]
         return np.hstack(blocks) if blocks else np.zeros((len(values), 1))
+
+    def is_extreme(self, values: Floats) -> Mask:
+        """Whether a row has a number so far out that it may be a slip or a code for "unknown"."""
+        beyond = [
+            np.abs(code.scaled(values[:, k])) > code.fence * (1 + 1e-9)
+            for k, code in self.numbers.items()
+        ]
+        return np.any([np.zeros(len(values), bool), *beyond], axis=0)
 
     @property
     def numbers(self) -> dict[int, NumberCode]:

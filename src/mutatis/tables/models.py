@@ -10,11 +10,11 @@ import pandas as pd
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
-from mutatis.tables.columns import Column, differ, label
-from mutatis.tables.frames import Frame, Series, require_columns
+from mutatis.tables.columns import Column, differ, label, plain_cells
+from mutatis.tables.frames import Frame, Series, require_columns, with_cells
 from mutatis.tables.outcomes import Outcome, favorable_labels, read_outcome
 
-_NAME = "the model's answer"
+_NAME = "prediction"
 _RECHECKED_ROWS = 20_000
 
 
@@ -54,8 +54,15 @@ class UserModel:
 
     def __call__(self, frame: Frame) -> Floats:
         if self.favorable_classes:
-            return self._probability(frame)
+            return self.outcome.read(self._series(self._probability(frame)))
         return self.outcome.read(self._series(self._call(self.decide, frame)))
+
+    def reads(self, frame: Frame, name: str) -> bool:
+        """Whether its answers change when one column is put in another order."""
+        rows = frame[:_RECHECKED_ROWS]
+        column = rows.get_column(name)
+        reversed_column = with_cells(column, np.arange(len(rows)), plain_cells(column)[::-1])
+        return bool(differ(self(rows), self(rows.with_columns(reversed_column))).any())
 
     def _first_answers(self, frame: Frame) -> Any:
         """No estimator records its frame library. One that rejects the table's may know pandas."""
@@ -79,7 +86,14 @@ class UserModel:
                 self.decide = lambda rows: np.array([label(c) for c in self.model.predict(rows)])
                 return read_outcome(self._series(self._call(self.decide, frame)), None, None, lower)
             return None
-        good = favorable_labels(classes, favorable, lower)
+        # With a threshold, lower is better speaks of a risk: the probability of class 1 or "yes".
+        is_risk = lower and threshold is not None
+        if is_risk and favorable is not None:
+            raise InputError(
+                "A favorable class, a threshold and lower_is_better contradict each other. Give "
+                "the favorable class and the least probability of it, without lower_is_better."
+            )
+        good = favorable_labels(classes, favorable, lower and not is_risk)
         self.favorable_classes = [classes.labels.index(text) for text in good]
         scores = self._probability(frame)
         if threshold is None:
@@ -89,12 +103,12 @@ class UserModel:
             self.favorable_classes = []
             return None
         name = f"the model's probability of {' or '.join(good)}"
-        outcome = read_outcome(self._series(scores), None, threshold, False)
+        outcome = read_outcome(self._series(scores), None, threshold, is_risk)
         return replace(outcome, column=Column(name, "number"))
 
     def _probability(self, frame: Frame) -> Floats:
         table = self._call(self.model.predict_proba, frame)
-        return np.asarray(table[:, self.favorable_classes].sum(axis=1), np.float64)
+        return table[:, self.favorable_classes].sum(axis=1)
 
     def _call(self, method: Callable[[Any], Any], frame: Frame) -> Any:
         rows = (

@@ -1,13 +1,15 @@
 """What happened to each person, and which way is good."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
+import narwhals as nw
 import numpy as np
 
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
-from mutatis.tables.columns import UNSEEN, Column, describe, label
+from mutatis.tables.columns import Column, describe, label
 from mutatis.tables.frames import Series, as_list, listing, suggestion
 
 OutcomeKind = Literal["score", "decision", "amount", "classes"]
@@ -34,6 +36,9 @@ class Outcome:
     def read(self, series: Series) -> Floats:
         """More outcomes of the same kind."""
         cells = self.column.read(series)
+        if self.threshold is not None and series.dtype == nw.Float32:
+            # In single precision 0.7 is 0.69999999, and still meant to reach 0.7.
+            return np.where(cells == float(np.float32(self.threshold)), self.threshold, cells)
         if self.kind != "decision":
             return cells
         good = [self.column.labels.index(text) for text in self.favorable]
@@ -70,15 +75,21 @@ def read_outcome(
             "Give the first for a decision, or the second for a score."
         )
     if threshold is not None:
-        if not np.isfinite(threshold):
-            raise InputError(f"The threshold is {threshold}. Give a finite number.")
+        if not isinstance(threshold, Real) or not np.isfinite(threshold):
+            raise InputError(f"The threshold is {threshold!r}. Give a finite number.")
         column = Column(series.name, "number")
-        return Outcome("score", column, column.read(series), float(threshold), (), lower_is_better)
+        score = Outcome("score", column, np.empty(0), float(threshold), (), lower_is_better)
+        return replace(score, values=score.read(series))
     column = describe(series)
     values = column.read(series)
     count = len(np.unique(values[~np.isnan(values)]))
     if not count:
         raise InputError(f"The outcome {series.name!r} is empty. Choose another column.")
+    if count == 1 and (blanks := np.isnan(values).sum()):
+        raise InputError(
+            f"The outcome {series.name!r} has one value and {blanks:,} empty cells, which may "
+            "stand for the other decision. Write that decision in, or drop those rows."
+        )
     if favorable is None and count > 2:
         if column.kind == "number":
             return Outcome("amount", column, values, lower_is_better=lower_is_better)
@@ -92,7 +103,7 @@ def read_outcome(
     good = favorable_labels(column, favorable, lower_is_better)
     absent = tuple(text for text in good if text not in column.labels)
     column = replace(column, levels=column.levels + absent)
-    decision = Outcome("decision", column, np.full(len(series), UNSEEN), favorable=good)
+    decision = Outcome("decision", column, np.empty(0), favorable=good)
     return replace(decision, values=decision.read(series))
 
 

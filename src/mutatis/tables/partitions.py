@@ -72,19 +72,17 @@ class Partition:
             raise InputError(f"There is no group {name!r} ({purpose}). {suggestion(name, names)}")
         return names.index(name)
 
-    def assign(self, frame: Frame, code: int) -> Frame:
-        """Move every row into one part. A cut number goes to the nearest value in that band."""
+    def assign(self, frame: Frame, code: int, fitted: Frame) -> Frame:
+        """Move every row into one part. A cut number keeps its rank within its band of `fitted`."""
         for column, key in zip(self.columns, self.keys[code], strict=True):
-            own = column.read(frame.get_column(column.name))
-            values = np.full(len(own), key)
+            series = frame.get_column(column.name)
+            own, values = column.read(series), np.full(len(series), key)
             if column.name in self.cuts:
-                edges = np.concatenate([[-np.inf], self.cuts[column.name], [np.inf]])
-                low, high = edges[int(key)], edges[int(key) + 1]
-                if frame.get_column(column.name).dtype.is_integer():
-                    values = np.clip(own, np.ceil(low), np.ceil(high) - 1)
-                else:
-                    values = np.clip(own, low, np.nextafter(high, low))
-            frame = frame.with_columns(column.write(frame.get_column(column.name), values, own))
+                known = column.read(fitted.get_column(column.name))
+                values = _in_band(
+                    own, np.sort(known[~np.isnan(known)]), self.cuts[column.name], int(key)
+                )
+            frame = frame.with_columns(column.write(series, values, own))
         return frame
 
     def _keys_of(self, frame: Frame) -> Floats:
@@ -105,6 +103,15 @@ class Partition:
         edges = [label(edge) for edge in self.cuts[column.name]]
         inner = [f"{low} to under {high}" for low, high in pairwise(edges)]
         return [f"under {edges[0]}", *inner, f"{edges[-1]} and over"]
+
+
+def _in_band(values: Floats, known: Floats, cuts: Floats, band: int) -> Floats:
+    starts = np.concatenate([[0], np.searchsorted(known, cuts), [len(known)]])
+    sizes, own = np.diff(starts), np.searchsorted(cuts, values, "right")
+    middles = (np.searchsorted(known, values) + np.searchsorted(known, values, "right")) / 2
+    ranks = (middles - starts[own]) / np.maximum(sizes[own], 1)
+    positions = starts[band] + np.minimum(ranks * sizes[band], sizes[band] - 1).astype(int)
+    return np.where(own == band, values, known[positions])
 
 
 def _cut_points(name: str, points: Any) -> Floats:

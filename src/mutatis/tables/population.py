@@ -1,7 +1,7 @@
 """A table made ready for comparison, in an order that depends on its contents alone."""
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
 from mutatis.tables.frames import Frame, as_list, listing, require_columns
+from mutatis.tables.models import UserModel
 from mutatis.tables.partitions import NONE, Partition
 from mutatis.tables.roles import Roles
 
@@ -53,7 +54,7 @@ class Population:
         roles: Roles,
         *,
         other_roles: Mapping[str, Any] | None = None,
-        model_inputs: Collection[str] | None = None,
+        model: UserModel | None = None,
         outcome: Floats | None = None,
     ) -> None:
         check_size(frame)
@@ -66,7 +67,7 @@ class Population:
         outcome = np.zeros(len(frame)) if outcome is None else outcome
 
         group, stratum = self.groups.codes(frame)[rows], self.strata.codes(frame)[rows]
-        columns, values = self._features(roles, rows, group, outcome[rows], model_inputs)
+        columns, values = self._features(roles, rows, group, outcome[rows], model)
         identifiers = [
             frame.get_column(name) for name, use in self.uses.items() if use == "identifier"
         ]
@@ -151,7 +152,9 @@ class Population:
             column.write(frame.get_column(column.name), values[:, k], own[:, k])
             for k, column in enumerate(self.encoder.columns)
         ]
-        return self.groups.assign(frame.with_columns(*changed) if changed else frame, group)
+        return self.groups.assign(
+            frame.with_columns(*changed) if changed else frame, group, self.frame
+        )
 
     def _usable_rows(self, roles: Roles, weights: Floats, outcome: Floats | None) -> Ints:
         self.groups.keep(self.groups.complete())
@@ -182,7 +185,7 @@ class Population:
         rows: Ints,
         group: Ints,
         outcome: Floats,
-        model_inputs: Collection[str] | None,
+        model: UserModel | None,
     ) -> tuple[list[Column], Floats]:
         columns, cells = [], []
         for name in sorted(self.frame.columns, key=str):
@@ -192,7 +195,7 @@ class Population:
             if not chosen and roles.features is not None:
                 self.uses[name] = "left out: not among the features"
                 continue
-            if not chosen and model_inputs is not None and name not in model_inputs:
+            if not chosen and model and model.inputs and name not in model.inputs:
                 self.uses[name] = "left out: not an input of the model"
                 continue
             declared, order = (
@@ -202,7 +205,9 @@ class Population:
             column = describe(self.frame.get_column(name), categorical=declared, order=order)
             values = column.read(self.frame.get_column(name))[rows]
             reason = screening.reason_to_leave_out(column, values, trusted=chosen or declared)
-            if not reason and not chosen and model_inputs is None:
+            if reason == "identifier" and column.kind == "number" and model:
+                reason = None if model.reads(self.frame, name) else reason
+            if not reason and not chosen and model is None:
                 reason = screening.restatement(column, values, group, outcome)
             if not reason and column.kind == "number" and screening.is_code(name):
                 column = describe(self.frame.get_column(name), categorical=True)
