@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 import mutatis
@@ -46,9 +47,15 @@ def from_a_to_b(result):
 
 
 def by_rank(sample, keys):
-    """Group B's scores, at the ranks that group A's people have by these keys."""
-    theirs = sample.table.score[sample.table.group == "B"]
-    return np.quantile(theirs, (rankdata(keys) - 0.5) / len(keys), method="inverted_cdf")
+    """Group B's scores, at the ranks that these keys give group A's people in their stratum."""
+    table, ranked = sample.table, np.empty(len(keys))
+    sites = table.site if held(sample) else pd.Series("", table.index)
+    for site in sites.unique():
+        own = (sites[table.group == "A"] == site).to_numpy()
+        theirs = table.score[(table.group == "B") & (sites == site)]
+        ranks = (rankdata(keys[own]) - 0.5) / own.sum()
+        ranked[own] = np.quantile(theirs, ranks, method="inverted_cdf")
+    return ranked
 
 
 def row_error(sample, rows):

@@ -77,20 +77,20 @@ def one_run(case, seed):
         twin_regression(sample, np.random.default_rng(seed)),
         by_rank(sample, sample.oracle_scores),
     )
+    sure = np.where(people.row_agrees.to_numpy(bool, na_value=False), estimates[0], people.outcome)
     rows = result.model.counterfactuals(table[table.group == "A"], to="B")
     errors = row_error(sample, rows), row_error(sample, pot_rows(sample))
-    return [accuracy(sample, scores) for scores in estimates], errors
+    return [accuracy(sample, scores) for scores in (*estimates, sure)], errors
 
 
 def compare(cases, seeds):
     methods = "From scores", "With the model", "Raw plan", "Twin regression"
-    header("Case", *methods, "Oracle", "Rows", "Rows, POT")
+    header("Case", *methods, "Oracle", "Row agrees", "Rows", "Rows, POT")
     for name, case in cases.items():
         runs = [one_run(case, seed) for seed in seeds]
         accuracies, errors = (np.mean(part, axis=0) for part in zip(*runs, strict=True))
         cells = [f"{error:.2f}, {p:.2f} / {r:.2f}" for error, p, r, _ in accuracies]
-        oracle = cells[4] if case.difference.is_random else ""
-        row(name, *cells[:4], oracle, *(f"{error:.2f}" for error in errors))
+        row(name, *cells[:5], cells[5].partition(", ")[2], *(f"{error:.2f}" for error in errors))
 
 
 def shuffled_adult(seeds):
