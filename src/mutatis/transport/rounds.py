@@ -139,7 +139,8 @@ def _cost_tolerance(costs: Floats, nodes: int) -> float:
     if sizes[min(2 * nodes, len(sizes) // 2)] * _WIDEST_RANGE < 1:
         raise SolverError(
             f"The largest cost is over {_WIDEST_RANGE:.0e} times the typical one, too wide a range "
-            "to prove a plan optimal. Look for an extreme outlier, and correct or remove it."
+            "to prove a plan optimal. Correct or remove any extreme outlier, and round values "
+            "that differ only by rounding noise."
         )
     return _COST_PRECISION * float(sizes[min(nodes // 4, len(sizes) // 2)])
 
