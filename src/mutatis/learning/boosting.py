@@ -1,9 +1,9 @@
-"""Boosted trees: an unpenalised ensemble, and a second one that corrects it."""
+"""Boosted trees, grown by LightGBM on our gradients."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,11 @@ from mutatis.learning.extras import require
 from mutatis.learning.losses import Loss, SquaredLoss
 from mutatis.learning.pairs import PairSet
 from mutatis.learning.penalties import Penalty, Squared
+from mutatis.learning.settings import require_amount
 
 _TREES = 100
+_LEARNING_RATE = 0.1
+_FASTEST_RATE = 0.5
 _DEFAULTS = {"verbosity": -1, "deterministic": True, "force_col_wise": True}
 
 
@@ -23,64 +26,81 @@ _DEFAULTS = {"verbosity": -1, "deterministic": True, "force_col_wise": True}
 class TreeScorer:
     start: Floats
     unit: float
-    ensembles: tuple[str, ...]  # LightGBM's model text
+    ensembles: tuple[str, ...]  # LightGBM's model text; none if there was nothing to split on
 
     def __call__(self, points: Floats) -> Floats:
         scores = np.zeros((len(points), len(self.start)))
         for text in self.ensembles if len(points) else ():
-            scores += _booster(text).predict(points, raw_score=True).reshape(scores.shape)
+            scores += _parsed(text).predict(points, raw_score=True).reshape(scores.shape)
         return self.start + self.unit * scores
 
 
 @lru_cache(maxsize=8)
-def _booster(text: str) -> Any:
+def _parsed(text: str) -> Any:
     return require("lightgbm").Booster(model_str=text)
 
 
 class TreeLearner:
-    """Every fit starts from the unpenalised one, and all share one binned data set."""
+    """All penalised fits share one binned data set.
+
+    Each starts from the constant. Starting from the unpenalised trees keeps their noise, which
+    gave up to twice the flips on known truth.
+    """
 
     def __init__(self, pairs: PairSet, loss: Loss, params: Mapping[str, Any]) -> None:
-        self.pairs, self.loss, self.lightgbm = pairs, loss, require("lightgbm")
-        start = loss.best_constant(pairs.shares)
-        self.params = {**_DEFAULTS, **params, "objective": "none", "num_class": len(start)}
+        self.pairs, self.loss, self.given, self.lightgbm = pairs, loss, params, require("lightgbm")
+        # LightGBM's gradients are single floats, and its thresholds on them are absolute.
+        unit = (float(np.std(loss.targets)) or 1.0) if isinstance(loss, SquaredLoss) else 1.0
+        self.constant = TreeScorer(loss.best_constant(pairs.shares), unit, ())
+        self.start = self.constant(pairs.points)
+        self.params = {**_DEFAULTS, **params, "objective": "none", "num_class": self.start.shape[1]}
         self.rounds = self.params.pop("n_estimators", _TREES)
         if not isinstance(self.rounds, int | np.integer) or self.rounds < 1:
             raise InputError(f"n_estimators is {self.rounds!r}. Give a whole number from 1.")
-        # LightGBM's gradients are single floats, and its thresholds on them are absolute.
-        unit = float(np.std(loss.targets)) or 1.0 if isinstance(loss, SquaredLoss) else 1.0
-        self.data = self.lightgbm.Dataset(
-            pairs.points, params={**self.params, "feature_pre_filter": False}
-        )
         self.incidence = abs(pairs.differences).T.tocsr()
-        constant = TreeScorer(start, unit, ())
-        self.unpenalised = self._boost(constant, constant(pairs.points), Squared(0.0))
 
     def fit(self, penalty: Penalty) -> tuple[TreeScorer, Floats]:
         """The scorer, and its scores for all the points."""
-        return self._boost(*self.unpenalised, penalty) if penalty.weight else self.unpenalised
-
-    def _boost(
-        self, scorer: TreeScorer, start: Floats, penalty: Penalty
-    ) -> tuple[TreeScorer, Floats]:
-        if not np.ptp(self.pairs.points, axis=0).any():
-            return scorer, start
-
-        def objective(added: Floats, _: Any) -> tuple[Floats, Floats]:
-            scores = start + scorer.unit * added.reshape(start.shape)
-            gradient, hessian = self._derivatives(scores, penalty)
-            return gradient.reshape(added.shape) / scorer.unit, hessian.reshape(added.shape)
-
+        if not penalty.weight and len(self.pairs.person):  # invented rows would only blur the bins
+            scorer, scores = TreeLearner(self.pairs.unpaired(), self.loss, self.given).fit(penalty)
+            return scorer, np.vstack([scores, scorer(self.pairs.points[len(scores) :])])
         try:
-            booster = self.lightgbm.Booster(self.params, self.data)
-            for _ in range(self.rounds):
-                booster.update(fobj=objective)
+            if not any(map(self._data.feature_num_bin, range(self._data.num_feature()))):
+                return self.constant, self.start
+            booster = self._boost(penalty)
         except self.lightgbm.basic.LightGBMError as error:
             raise InputError(f"LightGBM refused to train: {error} Check learner_params.") from None
-        added = booster.eval_train(lambda scores, _: ("scores", scores.copy(), True))[0][2]
-        ensembles = (*scorer.ensembles, _without_ranges(booster.model_to_string()))
-        scores = start + scorer.unit * added.reshape(start.shape)
-        return TreeScorer(scorer.start, scorer.unit, ensembles), scores
+        # LightGBM has the training scores already, and gives them out only to a metric.
+        scores = booster.eval_train(lambda added, _: ("", self._scores(added), True))[-1][2]
+        trees = _without_ranges(booster.model_to_string())
+        return replace(self.constant, ensembles=(trees,)), scores
+
+    @cached_property
+    def _data(self) -> Any:
+        return self.lightgbm.Dataset(self.pairs.points, params=self.params).construct()
+
+    def _boost(self, penalty: Penalty) -> Any:
+        def objective(added: Floats, _: Any) -> tuple[Floats, Floats]:
+            gradient, hessian = self._derivatives(self._scores(added), penalty)
+            return gradient.reshape(added.shape) / self.constant.unit, hessian.reshape(added.shape)
+
+        params = {**self.params, "learning_rate": self._learning_rate(penalty)}
+        booster = self.lightgbm.Booster(params, self._data)
+        for _ in range(self.rounds):
+            booster.update(fobj=objective)
+        return booster
+
+    def _learning_rate(self, penalty: Penalty) -> float:
+        """The diagonal overstates the penalty's curvature, as partners mostly move together."""
+        rate = self.params.get("learning_rate", _LEARNING_RATE)
+        require_amount("learning_rate", rate)
+        free, held = (
+            self._derivatives(self.start, each)[1].sum() for each in (Squared(0.0), penalty)
+        )
+        return max(rate, min(rate * np.sqrt((held / free - 1) / 2), _FASTEST_RATE))
+
+    def _scores(self, added: Floats) -> Floats:
+        return self.start + self.constant.unit * added.reshape(self.start.shape)
 
     def _derivatives(self, scores: Floats, penalty: Penalty) -> tuple[Floats, Floats]:
         """The gradient and the Hessian's diagonal, without which the trees would diverge."""

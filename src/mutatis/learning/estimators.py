@@ -97,8 +97,7 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         return read_examples(X, y, sensitive_features, are_classes=is_classifier(self))
 
     def _training(self, examples: Examples) -> Training:
-        keep_rate = getattr(self, "keep_rate", False)
-        return Training(self, examples, are_classes=is_classifier(self), keep_rate=keep_rate)
+        return Training(self, examples, are_classes=False)
 
     def _adopt(self, X: Any, training: Training, predictor: Predictor) -> Self:
         validate_data(self, X, skip_check_array=True)
@@ -137,6 +136,10 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     keep_rate : bool, default True
         Move the intercepts so that each class is predicted as often as without the penalty.
         Probabilities then agree with `predict`, but are no longer calibrated.
+    max_gap : float, optional
+        For two classes, also bring the groups' rates on the training rows within this of each
+        other. It shifts each group's intercept; without `use_group`, it shifts each row by a guess
+        at its group, made from the inputs. That serves parity, not counterfactual fairness.
 
     Examples
     --------
@@ -149,6 +152,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     """
 
     keep_rate: bool = True
+    max_gap: float | None = None
 
     @property
     def classes_(self) -> Any:
@@ -165,6 +169,11 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         scores = self.predictor_.scores(table)
         return scores[:, 0] if scores.shape[1] == 1 else scores @ contrasts(len(self.classes_))
 
+    def _training(self, examples: Examples) -> Training:
+        return Training(
+            self, examples, are_classes=True, keep_rate=self.keep_rate, max_gap=self.max_gap
+        )
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
@@ -172,3 +181,8 @@ class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
 
     It takes the parameters of `Settings` and `Roles`, and has the attributes of `FairEstimator`.
     """
+
+
+def require_estimator(estimator: Any) -> None:
+    if not isinstance(estimator, FairEstimator):
+        raise InputError(f"estimator is {estimator!r}. Give a FairClassifier or a FairRegressor.")

@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 from mutatis.errors import InputError
 from mutatis.findings import Measured
-from mutatis.learning.estimators import FairEstimator
+from mutatis.learning.estimators import FairEstimator, require_estimator
 from mutatis.learning.evaluation import HeldOut
 from mutatis.learning.examples import Examples
 from mutatis.learning.predictor import Predictor
@@ -166,8 +166,7 @@ def frontier(
     -------
     Frontier
     """
-    if not isinstance(estimator, FairEstimator):
-        raise InputError(f"estimator is {estimator!r}. Give a FairClassifier or a FairRegressor.")
+    require_estimator(estimator)
     weights = _weights(strengths, raw_lambdas)
     train, test = _split(estimator, estimator._examples(X, y), held_out)
     training = estimator._training(train)
@@ -177,6 +176,8 @@ def frontier(
     def point(kind: Kind, predictor: Predictor, strength: float | None = None) -> FrontierPoint:
         model = clone(estimator).set_params(strength=strength or 0.0, raw_lambda=None)
         raw_lambda = None if strength is None else predictor.raw_lambda
+        if kind != "fair" and "max_gap" in model.get_params():
+            model.set_params(max_gap=None)
         if raw_lambdas is not None:
             model.set_params(raw_lambda=raw_lambda)
         return FrontierPoint(
@@ -190,7 +191,7 @@ def frontier(
 
     points = [
         point("constant", training.constant()),
-        point("unpenalised", training.fair(0.0), 0.0),
+        point("unpenalised", training.unpenalised(), 0.0),
         point("zafar", training.uncorrelated()),
         *(point("fair", *fit) for fit in _sweep(training, weights, raw=raw_lambdas is not None)),
     ]
@@ -209,7 +210,7 @@ def _sweep(
     training: Training, weights: list[float], *, raw: bool
 ) -> Iterator[tuple[Predictor, float]]:
     """Each predictor, with its strength."""
-    unit = training.lambda_unit() or 1.0
+    unit = training.lambda_unit or 1.0
     for weight in weights:
         if raw:
             yield training.fair(0.0, weight), weight / unit

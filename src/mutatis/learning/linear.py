@@ -21,7 +21,7 @@ from mutatis.learning.settings import require_choice
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
-_TOLERANCE = 1e-13  # of the constant model's loss
+_TOLERANCE = 1e-10  # of the constant model's loss; one more step then squares the error
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class LinearLearner:
         width, count = self.weights.shape
         hessian = np.zeros((count, width, count, width))
         for j, k in combinations_with_replacement(range(count), 2):
-            block = self.people.T @ ((pairs.shares * bends[:, j, k])[:, None] * self.people)
+            block = _weighted_gram(self.people, pairs.shares * bends[:, j, k])
             if isinstance(penalty, Squared):
                 block += 2 * (j == k) * penalty.weight * self._pair_moments
             else:
@@ -163,6 +163,13 @@ def _basis(design: Floats, shares: Floats, groups: Ints | None) -> Floats:
         means = members @ design[: len(shares), 1:] / members.sum(axis=1, keepdims=True)
         axes = axes @ linalg.null_space((means[1:] - means[0]) @ axes)
     return np.block([[1.0, -centre @ axes], [np.zeros((len(axes), 1)), axes]])
+
+
+def _weighted_gram(rows: Floats, weights: Floats) -> Floats:
+    if weights.min() < 0:
+        return rows.T @ (weights[:, None] * rows)
+    scaled = np.sqrt(weights)[:, None] * rows
+    return scaled.T @ scaled  # BLAS does half the work for a matrix times itself
 
 
 def _solve(hessian: Floats, gradient: Floats) -> Floats:

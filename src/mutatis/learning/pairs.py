@@ -36,6 +36,12 @@ class PairSet:
         identity = sparse.eye_array(len(self.points), format="csr")
         return identity[self.person] - identity[self.partner]
 
+    def unpaired(self, people: Ints | None = None) -> "PairSet":
+        """All the people or some, with no pairs and no invented rows."""
+        people = np.arange(len(self.shares)) if people is None else people
+        none, shares = people[:0], self.shares[people]
+        return PairSet(self.points[people], none, none, none, np.empty(0), shares / shares.sum())
+
     def laplacian(self, factors: Floats) -> sparse.csr_array:
         return self.differences.T @ sparse.diags_array(self.weights * factors) @ self.differences
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from mutatis.arrays import Floats
 
+_SOFTEST_CORNER = 20  # in widths
+
 
 @dataclass(frozen=True)
 class Squared:
@@ -45,8 +47,9 @@ class Hinge:
         return first, (bend - 2 * first) / (4 * distance**2)
 
     def stiffness(self, squares: Floats) -> Floats:
-        # A pair inside the tolerance has no slope yet, but one step may take it outside.
-        return self.weight / (2 * np.maximum(self._parts(squares)[0], self.tolerance))
+        # Near the corner the true curvature is huge, and would stop the trees from growing.
+        floor = max(self.tolerance, _SOFTEST_CORNER * self.width)
+        return self.weight / (2 * np.maximum(self._parts(squares)[0], floor))
 
     def _parts(self, squares: Any) -> tuple[Any, Any, Any]:
         distance = (squares + self.width**2) ** 0.5

@@ -11,6 +11,7 @@ from mutatis.learning.boosting import TreeScorer
 from mutatis.learning.inputs import Inputs
 from mutatis.learning.linear import LinearScorer
 from mutatis.learning.losses import probabilities
+from mutatis.learning.parity import GroupShifts
 from mutatis.tables.frames import as_frame
 
 Scorer: TypeAlias = LinearScorer | TreeScorer
@@ -28,6 +29,7 @@ class Predictor:
     classes : the labels, or None for a regression.
     raw_lambda : the weight that the penalty had in equation 2.7.
     is_constant : whether it tells the training rows apart hardly or not at all.
+    group_shifts : added to the scores, if `max_gap` called for it.
     """
 
     inputs: Inputs
@@ -36,10 +38,11 @@ class Predictor:
     classes: NDArray[Any] | None
     raw_lambda: float
     is_constant: bool
+    group_shifts: GroupShifts | None = None
 
     def scores(self, table: Any) -> Floats:
         """A row for each row: the amount, the logit of two classes, or K - 1 contrasts of K."""
-        return self.scorer(self.inputs.encode(as_frame(table))) + self.offsets
+        return self._scores(self.inputs.encode(as_frame(table)))
 
     def predict(self, table: Any) -> NDArray[Any]:
         """Each row's amount, or its most probable class."""
@@ -52,5 +55,9 @@ class Predictor:
 
     def outcomes(self, points: Floats) -> NDArray[Any]:
         """For encoded rows: the amount, or the position of the most probable class."""
-        scores = self.scorer(points) + self.offsets
+        scores = self._scores(points)
         return scores[:, 0] if self.classes is None else np.argmax(probabilities(scores), axis=1)
+
+    def _scores(self, points: Floats) -> Floats:
+        scores = self.scorer(points) + self.offsets
+        return scores + self.group_shifts(points) if self.group_shifts else scores

@@ -1,25 +1,33 @@
 """One table and one set of pairs, trained on at any number of strengths."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
-from mutatis.arrays import Floats
+from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.errors import InputError
 from mutatis.jobs import thread_count
+from mutatis.learning import parity
 from mutatis.learning.boosting import TreeLearner
 from mutatis.learning.examples import GIVEN_GROUP, Examples
 from mutatis.learning.inputs import Inputs
 from mutatis.learning.linear import LinearLearner, LinearScorer, Waves
 from mutatis.learning.losses import LogLoss, Loss, SquaredLoss
-from mutatis.learning.pairs import pair_up
+from mutatis.learning.pairs import PairSet, pair_up
 from mutatis.learning.penalties import Hinge, Penalty, Squared
 from mutatis.learning.predictor import Predictor, Scorer
 from mutatis.learning.rates import class_rates, offsets_for
-from mutatis.learning.settings import Settings
+from mutatis.learning.settings import Settings, require_amount
 from mutatis.tables.frames import Frame, as_list
 
 _CONSTANT_SPREAD = 0.02  # of the unpenalised scores' spread
 _CONSTANT_RATE = 0.999
+_FOLDS = 3
+_GUESSING_TREES = {"num_leaves": 8}
 _HINGE_WIDTH = 0.005  # of the unpenalised scores' spread
 # Of a plain shift, the hinge then leaves a fifth at strength 4, as the square does.
 _HINGE_FACTOR = 0.4
@@ -27,31 +35,47 @@ _HINGE_FACTOR = 0.4
 
 class Training:
     def __init__(
-        self, settings: Settings, examples: Examples, *, are_classes: bool, keep_rate: bool
+        self,
+        settings: Settings,
+        examples: Examples,
+        *,
+        are_classes: bool,
+        keep_rate: bool = False,
+        max_gap: float | None = None,
     ) -> None:
         settings._check()
-        self.settings, self.keep_rate = settings, keep_rate and are_classes
+        self.settings, self.keep_rate, self.max_gap = settings, keep_rate, max_gap
         self.model = fitted_model(settings, examples.frame)
         self.population = population = self.model.population_
         self.inputs = Inputs.fit(population, self.model.scale, use_group=settings.use_group)
         self.classes, self.loss = _loss(examples.targets[population.rows], are_classes)
+        if max_gap is not None:
+            require_amount("max_gap", max_gap)
+            if self.classes is None or len(self.classes) != 2:
+                raise InputError("max_gap needs two classes. Merge some, or leave it unset.")
         self.pairs = pair_up(self.model, self.inputs, debiased=settings.pairs == "debiased")
         self.shares = self.pairs.shares
-        self.learner = self._learner()
-        self.unpenalised_scores = self.learner.fit(Squared(0.0))[1]
+        self.learner = self._learner(self.pairs, self.loss, {})
+        self._free_fit = self.learner.fit(Squared(0.0))
+        self.unpenalised_scores = self._free_fit[1]
 
     def penalty(self, strength: float, raw_lambda: float | None = None) -> Penalty:
-        weight = strength * self.lambda_unit() if raw_lambda is None else raw_lambda
+        weight = strength * self.lambda_unit if raw_lambda is None else raw_lambda
         if self.settings.penalty == "squared" or not weight:
             return Squared(weight)
         width = _HINGE_WIDTH * (self._spread(self.unpenalised_scores) or 1.0)
         return Hinge(weight, self.settings.tolerance, width)
 
+    @cached_property
     def lambda_unit(self) -> float:
         """The lambda of strength 1, at which the loss and the penalty resist a gap equally."""
         groups = np.bincount(self.population.people.group, self.shares)
         balance = (1 - groups @ groups) / (2 * (len(groups) - 1))  # p0 p1, for two groups
-        bends = self.loss.derivatives(self.unpenalised_scores[: len(self.shares)])[1]
+        scores = self.unpenalised_scores[: len(self.shares)]
+        if isinstance(self.learner, TreeLearner):  # on their own rows, trees are far too sure
+            plain = LinearLearner(self.pairs.unpaired(), self.loss, ridge=1.0)
+            scores = plain.fit(Squared(0.0))[1]
+        bends = self.loss.derivatives(scores)[1]
         unit = balance * self.shares @ np.diagonal(bends, axis1=1, axis2=2).mean(axis=1) / 2
         if self.settings.penalty == "hinge":
             squares = ((self.pairs.differences @ self.unpenalised_scores) ** 2).sum(axis=1)
@@ -60,7 +84,15 @@ class Training:
 
     def fair(self, strength: float, raw_lambda: float | None = None) -> Predictor:
         penalty = self.penalty(strength, raw_lambda)
-        return self._predictor(*self.learner.fit(penalty), penalty.weight)
+        scorer, scores = self.learner.fit(penalty)
+        predictor = self._predictor(scorer, scores, penalty.weight)
+        if self.max_gap is None or predictor.is_constant:
+            return predictor
+        logits = scores[: len(self.shares), 0] + predictor.offsets[0]
+        return replace(predictor, group_shifts=self._group_shifts(logits, self.max_gap))
+
+    def unpenalised(self) -> Predictor:
+        return self._predictor(*self._free_fit, 0.0)
 
     def constant(self) -> Predictor:
         best = self.loss.best_constant(self.shares)
@@ -74,16 +106,18 @@ class Training:
         learner = LinearLearner(self.pairs, self.loss, self.settings.ridge, waves, groups)
         return self._predictor(*learner.fit(Squared(0.0)), 0.0)
 
-    def _learner(self) -> LinearLearner | TreeLearner:
+    def _learner(
+        self, pairs: PairSet, loss: Loss, tree_params: Mapping[str, Any]
+    ) -> LinearLearner | TreeLearner:
         settings, seed = self.settings, self.model.random_state
         params = settings.learner_params or {}
         if settings.learner == "boosted":
             threads = 0 if self.model.n_jobs is None else thread_count(self.model.n_jobs)
             own = {"seed": seed, "num_threads": threads}
-            return TreeLearner(self.pairs, self.loss, {**own, **params})
-        people = self.pairs.points[: len(self.shares)]
+            return TreeLearner(pairs, loss, {**own, **params, **tree_params})
+        people = pairs.points[: len(self.shares)]
         waves = Waves.draw(people, params, seed) if settings.learner == "kernel" else None
-        return LinearLearner(self.pairs, self.loss, settings.ridge, waves)
+        return LinearLearner(pairs, loss, settings.ridge, waves)
 
     def _predictor(self, scorer: Scorer, scores: Floats, raw_lambda: float) -> Predictor:
         scores, free = scores[: len(self.shares)], self.unpenalised_scores[: len(self.shares)]
@@ -95,6 +129,37 @@ class Training:
         if self.classes is not None:
             is_constant |= bool(class_rates(scores + offsets, self.shares).max() > _CONSTANT_RATE)
         return Predictor(self.inputs, scorer, offsets, self.classes, raw_lambda, is_constant)
+
+    def _group_shifts(self, logits: Floats, max_gap: float) -> parity.GroupShifts | None:
+        labels, groups = self.loss.targets.astype(int), self.population.people.group
+        decisions = parity.Decisions(logits, labels, groups, self.shares)
+        if np.ptp(decisions.rates()) <= max_gap:
+            return None
+        guesser, chances = self._guessed_groups
+        shifts = decisions.closing_shifts(chances, max_gap, keep_rate=self.keep_rate)
+        return parity.GroupShifts(shifts, guesser)
+
+    @cached_property
+    def _guessed_groups(self) -> tuple[Scorer | None, Floats]:
+        """A guesser, and each person's chances as guessed by one that never saw them."""
+        groups, count = self.population.people.group, len(self.population.groups.keys)
+        everyone = np.arange(len(groups))
+        points = self.pairs.points[everyone]
+        if self.settings.use_group:
+            return None, parity.memberships(points, None, count)
+
+        def guesser(people: Ints) -> Scorer:
+            loss = LogLoss(groups[people], count)
+            learner = self._learner(self.pairs.unpaired(people), loss, _GUESSING_TREES)
+            return learner.fit(Squared(0.0))[0]
+
+        chances = np.empty((len(groups), count))
+        for fold in range(_FOLDS):
+            # People are sorted by group, so every fold has its part of each. A lone one stays in.
+            inside = everyone % _FOLDS == fold
+            others = np.flatnonzero(~inside | (np.bincount(groups)[groups] == 1))
+            chances[inside] = parity.memberships(points[inside], guesser(others), count)
+        return guesser(everyone), chances
 
     def _spread(self, scores: Floats) -> float:
         deviations = scores[: len(self.shares)] - scores[0]

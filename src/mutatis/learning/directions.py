@@ -1,0 +1,128 @@
+"""How much room counterfactual fairness leaves a linear model (section 2.8.3 of the thesis)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from mutatis.arrays import Floats, Ints
+from mutatis.counterfactuals import CounterfactualModel
+from mutatis.errors import InputError
+from mutatis.learning.estimators import FairEstimator, require_estimator
+from mutatis.learning.examples import read_table
+from mutatis.learning.inputs import Inputs
+from mutatis.learning.linear import whitening
+from mutatis.learning.pairs import invented_points
+from mutatis.learning.training import fitted_model
+
+_FEWEST_IN_GROUP = 20
+_AGREEMENT = 2.0  # how far what two estimates share must exceed what they do not
+
+
+@dataclass(frozen=True)
+class FairDirections:
+    """A linear model is counterfactually fair if it ignores every direction in which people move.
+
+    Attributes
+    ----------
+    total : the independent directions that the inputs have.
+    moved : those in which a change of group moves people, beyond matching noise.
+    moved_by_parity : those that equal mean scores would rule out anyway.
+    movements : for each moved direction, the mean squared move as a share of the variance.
+    """
+
+    total: int
+    moved: int
+    moved_by_parity: int
+    movements: tuple[float, ...]
+
+    @property
+    def left(self) -> int:
+        """With none left, the only exactly fair linear model is a constant."""
+        return self.total - self.moved
+
+    @property
+    def is_just_parity(self) -> bool:
+        """Whether counterfactual fairness asks no more than equal mean scores do."""
+        return self.moved <= self.moved_by_parity
+
+    def __str__(self) -> str:
+        verdict = "just parity" if self.is_just_parity else "more than parity"
+        return (
+            f"A fair linear model has {self.left} of {self.total} directions left. "
+            f"For such a model, counterfactual fairness here is {verdict}."
+        )
+
+
+def fair_directions(estimator: FairEstimator, X: Any) -> FairDirections:
+    """Count the directions that an exactly fair linear model can still use.
+
+    Two halves of the table each give a counterfactual for everybody. A direction counts as moved
+    only where the two agree, and by more than the means of two random samples would differ.
+
+    Parameters
+    ----------
+    estimator : FairClassifier or FairRegressor
+        Gives the roles, the counterfactual model and `use_group`. It is left unfitted.
+    X : table
+    """
+    require_estimator(estimator)
+    model = fitted_model(estimator, read_table(X))
+    population = model.population_
+    sizes = np.bincount(population.people.group)
+    if sizes.min() < _FEWEST_IN_GROUP:
+        raise InputError(
+            f"A group has {sizes.min()} rows, too few to tell a move from noise. Give at least "
+            f"{_FEWEST_IN_GROUP} of each, or choose the groups with `compare`."
+        )
+    inputs = Inputs.fit(population, model.scale, use_group=estimator.use_group)
+    points = inputs.encode(population.frame[population.rows])
+    axes = whitening(points - points.mean(axis=0))
+    shared, apart, drift = _moments(model, inputs, points, axes)
+    # The squared distance between two samples' means is rarely above this.
+    floor = (np.sqrt(axes.shape[1]) + 2) ** 2 * (1 / np.sort(sizes)[:2]).sum()
+    movements, directions = np.linalg.eigh((shared + shared.T) / 2)
+    noise = np.einsum("ik,ij,jk->k", directions, apart, directions)
+    moved = np.sort(movements[movements > np.maximum(_AGREEMENT * noise, floor)])[::-1]
+    by_parity = min(int((np.linalg.eigvalsh(drift) > floor).sum()), len(sizes) - 1)
+    return FairDirections(axes.shape[1], len(moved), by_parity, tuple(moved.tolist()))
+
+
+def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: Floats) -> Floats:
+    """Second moments of the moves: what two halves share, what they do not, and the mean move's."""
+    population, halves = model.population_, _halves(model)
+    people, others = population.people, len(population.groups.keys) - 1
+    moments = np.zeros((3, axes.shape[1], axes.shape[1]))
+    for target in range(others + 1):
+        matched = np.all([half.matched(people, target) for half in halves], axis=0)
+        if not len(movers := np.flatnonzero(matched & (people.group != target))):
+            continue
+        values = (half.best_values(people.take(movers), target) for half in halves)
+        first, second = (
+            (invented_points(model, inputs, movers, each, target) - points[movers]) @ axes
+            for each in values
+        )
+        shares = population.weights[movers] / population.weights.sum() / others
+        moments[0] += first.T * shares @ second
+        moments[1] += (first - second).T * shares @ (first - second) / 2
+        moments[2] += _drift((first + second) / 2, shares, people.group[movers])
+    return moments
+
+
+def _halves(model: CounterfactualModel) -> list[CounterfactualModel]:
+    """The model, fitted on each of two random halves of every group."""
+    population = model.population_
+    groups = population.people.group
+    order = np.lexsort((np.random.default_rng(model.random_state).random(len(groups)), groups))
+    halves = (np.sort(order[start::2]) for start in (0, 1))
+    return [
+        clone(model).fit_population(population.regrouped(half, groups[half])[0]) for half in halves
+    ]
+
+
+def _drift(moves: Floats, shares: Floats, groups: Ints) -> Floats:
+    """The second moment of the moves, if each were its group's mean move."""
+    members = (groups == np.unique(groups)[:, None]) * shares
+    totals = members @ moves
+    return totals.T / members.sum(axis=1) @ totals
