@@ -1,8 +1,10 @@
 """A loaded map or counterfactual model answers as the saved one did, to the bit."""
 
+import dataclasses
 import datetime as dt
 import zipfile
 from decimal import Decimal
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,18 +20,6 @@ MAPS = [getattr(maps, name) for name in maps.__all__ if name != "PointMap"]
 MODELS = [getattr(counterfactuals, n) for n in counterfactuals.__all__ if n.endswith("factuals")]
 
 
-@pytest.fixture
-def reloaded(tmp_path):
-    def round_trip(fitted):
-        mutatis.save(fitted, tmp_path / "saved.mutatis")
-        loaded = mutatis.load(tmp_path / "saved.mutatis")
-        assert type(loaded) is type(fitted)
-        assert repr(loaded) == repr(fitted)
-        return loaded
-
-    return round_trip
-
-
 @pytest.fixture(scope="module")
 def clouds():
     x, y = np.random.default_rng(0).normal(size=(2, 400, 2))
@@ -38,6 +28,18 @@ def clouds():
 
 def test_no_two_layouts_share_a_name_or_a_class():
     assert len({one.name for one in LAYOUTS}) == len({one.kind for one in LAYOUTS}) == len(LAYOUTS)
+
+
+def test_no_field_of_a_part_is_forgotten():
+    parts = [one for one in LAYOUTS if not hasattr(one.kind, "get_params")]
+    forgotten = {
+        (layout.name, field.name)
+        for layout in parts
+        if dataclasses.is_dataclass(layout.kind)
+        for field in dataclasses.fields(layout.kind)
+        if field.name not in layout.state(Mock())
+    }
+    assert forgotten == {("number code", name) for name in ("knots", "digits", "bounds")}
 
 
 @pytest.mark.parametrize("kind", MAPS)

@@ -9,14 +9,14 @@ from sklearn.base import clone
 from mutatis import counterfactuals
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.saving.archive import PLAIN_KINDS
-from mutatis.saving.layout import Layout, State
+from mutatis.saving.layout import Layout, State, parameters_of
 from mutatis.tables.columns import plain_cells
 from mutatis.tables.frames import Series, as_frame, as_list
 from mutatis.tables.population import Population
 
 
 def _state(model: CounterfactualModel) -> State:
-    state = {"parameters": model.get_params(deep=False)}
+    state = {"parameters": parameters_of(model)}
     if not hasattr(model, "population_"):
         return state
     population = model.population_

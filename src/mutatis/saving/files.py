@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from mutatis.errors import InputError
 from mutatis.files import write_files
-from mutatis.saving import counterfactuals, maps
+from mutatis.saving import counterfactuals, maps, predictors
 from mutatis.saving.archive import packed, unpacked
 from mutatis.saving.values import UnknownTypeError, decode, encode
 
-LAYOUTS = [*maps.LAYOUTS, *counterfactuals.LAYOUTS]
+LAYOUTS = [*maps.LAYOUTS, *counterfactuals.LAYOUTS, *predictors.LAYOUTS]
 _ESTIMATORS = {layout.kind for layout in LAYOUTS if issubclass(layout.kind, BaseEstimator)}
 
 

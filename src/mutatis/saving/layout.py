@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from sklearn.base import clone
+
 State: TypeAlias = dict[str, Any]
 
 
@@ -36,16 +38,22 @@ def attributes(name: str, kind: type, *fields: str) -> Layout:
 
 
 def estimator(name: str, kind: type, *learned: str) -> Layout:
-    """Its parameters and, unless it is itself an unfitted parameter, what it learned."""
+    """Its parameters and what it has learned: nothing, if it is another estimator's parameter."""
 
     def state(part: Any) -> State:
-        fitted = hasattr(part, learned[0])
-        return {"parameters": part.get_params(deep=False), **fields_of(part, learned * fitted)}
+        known = [field for field in learned if hasattr(part, field)]
+        return {"parameters": parameters_of(part), **fields_of(part, known)}
 
     def restore(state: State) -> Any:
-        return with_fields(kind(**state["parameters"]), learned * (len(state) > 1), state)
+        known = [field for field in learned if field.strip("_") in state]
+        return with_fields(kind(**state["parameters"]), known, state)
 
     return Layout(name, kind, state, restore)
+
+
+def parameters_of(part: Any) -> State:
+    """Of a clone, so that a fitted model given as a parameter leaves its rows behind."""
+    return clone(part).get_params(deep=False)
 
 
 def fields_of(part: Any, fields: Sequence[str]) -> State:
