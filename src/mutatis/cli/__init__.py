@@ -13,6 +13,8 @@ from mutatis import __version__
 from mutatis.cli.audit import audit, demo
 from mutatis.cli.config_files import apply_config
 from mutatis.cli.counterfactuals import counterfactuals
+from mutatis.cli.predict import predict
+from mutatis.cli.train import train
 from mutatis.errors import MutatisError
 
 ERROR = 2
@@ -30,6 +32,8 @@ app = App(
 app.command(demo)
 app.command(audit)
 app.command(counterfactuals)
+app.command(train)
+app.command(predict)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
