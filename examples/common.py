@@ -1,9 +1,11 @@
 """What the examples share: their arguments, their colours, and how a figure is written."""
 
 import argparse
+import io
 from pathlib import Path
 
 from matplotlib.collections import LineCollection
+from PIL import Image
 
 # Told apart with any kind of colour vision. Markers differ too.
 RED, BLUE, GREEN, GREY = "#d55e00", "#0072b2", "#009e73", "#55626f"
@@ -19,7 +21,8 @@ def parser(description, *, reads_data=True):
 
 def write(figure, path):
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
+    figure.savefig(picture := io.BytesIO(), dpi=90)
+    Image.open(picture).convert("RGB").quantize(128).save(path, optimize=True)  # a smaller file
     print(f"Wrote {path}")
 
 
