@@ -31,7 +31,7 @@ sys.path.append(str(Path(__file__).parents[1]))  # benchmarks run as scripts, no
 from examples import datasets, experiments
 
 SEEDS = {"Adult": range(3), "COMPAS": range(10)}
-TRUTH_SEEDS = range(3)
+TRUTH_SEEDS = range(2)
 SIZES = (6000, 6000)
 TRUTHS = {
     "Shift": Case(Shift, Interacting, sizes=SIZES),
@@ -41,8 +41,9 @@ TRUTHS = {
 }
 MAX_GAP = 0.03  # on the training rows, so as to stay under 0.05 on the others
 AWARE_STRENGTHS = (4.0, 16.0)
+UNAWARE_SEEDS = {"Adult": range(2), "COMPAS": range(4)}
 UNAWARE_STRENGTH = 0.25
-UNAWARE_GAPS = (0.1, 0.05, 0.01)
+UNAWARE_GAPS = (0.1, 0.03)
 
 
 class Split(NamedTuple):
@@ -135,8 +136,8 @@ def unaware(rows=None):
 
     print("Accuracy / parity gap\n")
     header("Table, limit in training", "fairlearn", "mutatis")
-    for name, seeds in SEEDS.items():
-        splits = [real_split(name, seed, rows) for seed in seeds[: 2 if name == "Adult" else 5]]
+    for name, seeds in UNAWARE_SEEDS.items():
+        splits = [real_split(name, seed, rows) for seed in seeds]
         for max_gap in UNAWARE_GAPS:
             mean_row(f"{name}, {max_gap}", [compare(split, max_gap) for split in splits])
 

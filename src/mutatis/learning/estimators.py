@@ -55,7 +55,8 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         sensitive_features : array-like of shape (n_samples,), optional
             Each row's group, where X has no column for it.
         """
-        vars(self).pop("predictor_", None)
+        if self.__sklearn_is_fitted__():  # a refit that fails must not leave the old model
+            delattr(self, "predictor_")
         training = self._training(self._examples(X, y, sensitive_features))
         self._adopt(X, training, training.fair(self.strength, self.raw_lambda))
         if self.is_constant_:

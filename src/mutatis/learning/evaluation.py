@@ -69,7 +69,7 @@ class HeldOut:
         return {
             "performance": _measured(self._performance(outcomes)),
             "group_means": {name: _measured(mean) for name, mean in means.items()},
-            "parity_gap": _widest_gap(list(means.values())),
+            "parity_gap": widest_gap(list(means.values())),
             "ks_distance": None if are_classes else self._ks_distance(outcomes),
             "flips": flips,
             "fairness_rate": rate,
@@ -101,7 +101,7 @@ def _measured(mean: Mean) -> Measured:
     return Measured(mean.value, mean.interval())
 
 
-def _widest_gap(means: list[Mean]) -> Measured:
+def widest_gap(means: list[Mean]) -> Measured:
     """The interval holds for every two groups at once (Bonferroni), so for the widest too."""
     couples = list(combinations(means, 2))
     limits = np.array([difference(*couple, 1 - 0.05 / len(couples)) for couple in couples])

@@ -38,6 +38,8 @@ def read_table(data: Any) -> Frame:
 
 def read_examples(data: Any, y: Any, sensitive_features: Any, *, are_classes: bool) -> Examples:
     frame = read_table(data)
+    if len(frame) < 2:
+        raise InputError(f"X has n_samples = {len(frame)}. Give rows from two groups or more.")
     try:
         targets = _targets(y, are_classes)
     except ValueError as error:

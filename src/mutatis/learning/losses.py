@@ -49,7 +49,8 @@ class LogLoss:
 
     def best_constant(self, shares: Floats) -> Floats:
         rates = np.bincount(self.targets, shares, self.class_count)
-        return 2 * contrasts(self.class_count) @ np.log(rates)
+        # Rounded, so that equally common classes tie in their logits as in their probabilities.
+        return (2 * contrasts(self.class_count) @ np.log(rates)).round(12)
 
     def values(self, scores: Floats) -> Floats:
         if self.class_count == 2:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from mutatis.arrays import Floats, Ints
@@ -77,7 +79,7 @@ def invented_points(
 
 def _worlds(
     model: CounterfactualModel, target: int, debiased: bool
-) -> Iterator[tuple[Ints, Floats, Floats | Ints]]:
+) -> Iterator[tuple[Ints, Floats, NDArray[Any]]]:
     """People, chances, and partners: real people, or the features of invented ones."""
     population = model.population_
     movers = np.flatnonzero(

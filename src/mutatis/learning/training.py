@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mutatis import weighted
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.errors import InputError
@@ -56,8 +57,7 @@ class Training:
         self.pairs = pair_up(self.model, self.inputs, debiased=settings.pairs == "debiased")
         self.shares = self.pairs.shares
         self.learner = self._learner(self.pairs, self.loss, {})
-        self._free_fit = self.learner.fit(Squared(0.0))
-        self.unpenalised_scores = self._free_fit[1]
+        self._free_scorer, self.unpenalised_scores = self.learner.fit(Squared(0.0))
 
     def penalty(self, strength: float, raw_lambda: float | None = None) -> Penalty:
         weight = strength * self.lambda_unit if raw_lambda is None else raw_lambda
@@ -71,12 +71,7 @@ class Training:
         """The lambda of strength 1, at which the loss and the penalty resist a gap equally."""
         groups = np.bincount(self.population.people.group, self.shares)
         balance = (1 - groups @ groups) / (2 * (len(groups) - 1))  # p0 p1, for two groups
-        scores = self.unpenalised_scores[: len(self.shares)]
-        if isinstance(self.learner, TreeLearner):  # on their own rows, trees are far too sure
-            plain = LinearLearner(self.pairs.unpaired(), self.loss, ridge=1.0)
-            scores = plain.fit(Squared(0.0))[1]
-        bends = self.loss.derivatives(scores)[1]
-        unit = balance * self.shares @ np.diagonal(bends, axis1=1, axis2=2).mean(axis=1) / 2
+        unit = balance * self._curvature() / 2
         if self.settings.penalty == "hinge":
             squares = ((self.pairs.differences @ self.unpenalised_scores) ** 2).sum(axis=1)
             unit *= _HINGE_FACTOR * np.sqrt(np.average(squares, weights=self.pairs.weights))
@@ -92,7 +87,7 @@ class Training:
         return replace(predictor, group_shifts=self._group_shifts(logits, self.max_gap))
 
     def unpenalised(self) -> Predictor:
-        return self._predictor(*self._free_fit, 0.0)
+        return self._predictor(self._free_scorer, self.unpenalised_scores, 0.0)
 
     def constant(self) -> Predictor:
         best = self.loss.best_constant(self.shares)
@@ -105,6 +100,17 @@ class Training:
         groups = self.population.people.group
         learner = LinearLearner(self.pairs, self.loss, self.settings.ridge, waves, groups)
         return self._predictor(*learner.fit(Squared(0.0)), 0.0)
+
+    def _curvature(self) -> float:
+        """Of the unpenalised loss, along the directions in which the groups' scores differ."""
+        scores, groups = self.unpenalised_scores[: len(self.shares)], self.population.people.group
+        if isinstance(self.learner, TreeLearner):  # on their own rows, trees are far too sure
+            scores = LinearLearner(self.pairs.unpaired(), self.loss, ridge=1.0).fit(Squared(0.0))[1]
+        hessian = np.tensordot(self.shares, self.loss.derivatives(scores)[1], 1)
+        means = np.array([weighted.means_by(groups, score, self.shares) for score in scores.T])
+        between = np.cov(means, aweights=np.bincount(groups, self.shares), ddof=0)
+        between = between + 1e-12 * np.eye(len(hessian))  # with no difference, all count alike
+        return float(np.trace(hessian @ between) / np.trace(between))
 
     def _learner(
         self, pairs: PairSet, loss: Loss, tree_params: Mapping[str, Any]
@@ -121,7 +127,7 @@ class Training:
 
     def _predictor(self, scorer: Scorer, scores: Floats, raw_lambda: float) -> Predictor:
         scores, free = scores[: len(self.shares)], self.unpenalised_scores[: len(self.shares)]
-        offsets = np.zeros(scores.shape[1])
+        offsets: Floats = np.zeros(scores.shape[1])
         is_constant = self._spread(scores) <= _CONSTANT_SPREAD * self._spread(free)
         # A threshold through what is left of a constant score would only magnify noise.
         if self.keep_rate and not is_constant:
