@@ -3,7 +3,7 @@
 python benchmarks/learning.py thesis | aware | unaware | sweep | pairs [rows]
 
 `thesis` and `sweep` are timings; `rows` shrinks Adult for a quick try. Settings were chosen on
-seed 100.
+other seeds than those that each table uses.
 """
 
 import sys
@@ -30,8 +30,6 @@ from mutatis.tables.frames import as_frame
 sys.path.append(str(Path(__file__).parents[1]))  # benchmarks run as scripts, not as a package
 from examples import datasets, experiments
 
-SEEDS = {"Adult": range(3), "COMPAS": range(10)}
-TRUTH_SEEDS = range(2)
 SIZES = (6000, 6000)
 TRUTHS = {
     "Shift": Case(Shift, Interacting, sizes=SIZES),
@@ -40,10 +38,13 @@ TRUTHS = {
     "Mixed table": Case(Mixed, sizes=SIZES),
 }
 MAX_GAP = 0.03  # on the training rows, so as to stay under 0.05 on the others
-AWARE_STRENGTHS = (4.0, 16.0)
+AWARE_SEEDS = {"Adult": range(10, 13), "COMPAS": range(10, 16)}
+AWARE_TRUTH_SEEDS = range(10, 12)
+AWARE_STRENGTHS = (4.0, 6.0)
 UNAWARE_SEEDS = {"Adult": range(2), "COMPAS": range(4)}
 UNAWARE_STRENGTH = 0.25
 UNAWARE_GAPS = (0.1, 0.03)
+PAIRS_SEEDS = range(2)
 
 
 class Split(NamedTuple):
@@ -122,10 +123,10 @@ def aware(rows=None):
 
     print("Accuracy / parity gap / true flips\n")
     header("Table", "fairlearn", *(f"Strength {strength:g}" for strength in AWARE_STRENGTHS))
-    for name, seeds in SEEDS.items():
+    for name, seeds in AWARE_SEEDS.items():
         mean_row(name, [compare(real_split(name, seed, rows)) for seed in seeds])
     for name, case in TRUTHS.items():
-        mean_row(name, [compare(truth_split(case, seed)) for seed in TRUTH_SEEDS])
+        mean_row(name, [compare(truth_split(case, seed)) for seed in AWARE_TRUTH_SEEDS])
 
 
 def unaware(rows=None):
@@ -152,7 +153,7 @@ def pairs(rows=None):
     header("Table, learner", "Plan", "Debiased")
     for learner in "linear", "boosted":
         for name, case in TRUTHS.items():
-            splits = (truth_split(case, seed) for seed in TRUTH_SEEDS)
+            splits = (truth_split(case, seed) for seed in PAIRS_SEEDS)
             mean_row(f"{name}, {learner}", [compare(split, learner) for split in splits])
 
 

@@ -35,6 +35,13 @@ def test_the_group_as_an_input_buys_back_a_shift():
     assert (found.total, found.left, found.is_just_parity) == (7, 6, True)
 
 
+def test_the_share_that_is_a_shift():
+    # Each person moves by x + 1 in one column: a mean square of 2, half of it the shift.
+    table = table_of(lambda x: x + (x + 1) * np.eye(6)[0])
+    found = fair_directions(FairRegressor(group="g"), table)
+    assert found.shift_share == pytest.approx(0.5, abs=0.1)
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(InputError, match="A group has 10 rows"):
         fair_directions(FairRegressor(group="g"), table_of(lambda x: x, rows=10))

@@ -30,12 +30,14 @@ class FairDirections:
     moved : those in which a change of group moves people, beyond matching noise.
     moved_by_parity : those that equal mean scores would rule out anyway.
     movements : for each moved direction, the mean squared move as a share of the variance.
+    shift_share : how much of all that movement is a plain shift. Near 1, it is nearly parity.
     """
 
     total: int
     moved: int
     moved_by_parity: int
     movements: tuple[float, ...]
+    shift_share: float
 
     @property
     def left(self) -> int:
@@ -49,6 +51,8 @@ class FairDirections:
 
     def __str__(self) -> str:
         verdict = "just parity" if self.is_just_parity else "more than parity"
+        if not self.is_just_parity:
+            verdict += f"; {self.shift_share:.1%} of the move is a plain shift"
         return (
             f"A fair linear model has {self.left} of {self.total} directions left. "
             f"For such a model, counterfactual fairness here is {verdict}."
@@ -86,7 +90,8 @@ def fair_directions(estimator: FairEstimator, X: Any) -> FairDirections:
     noise = np.einsum("ik,ij,jk->k", directions, apart, directions)
     moved = np.sort(movements[movements > np.maximum(_AGREEMENT * noise, floor)])[::-1]
     by_parity = min(int((np.linalg.eigvalsh(drift) > floor).sum()), len(sizes) - 1)
-    return FairDirections(axes.shape[1], len(moved), by_parity, tuple(moved.tolist()))
+    shift_share = min(1.0, float(np.trace(drift) / moved.sum())) if len(moved) else 1.0
+    return FairDirections(axes.shape[1], len(moved), by_parity, tuple(moved.tolist()), shift_share)
 
 
 def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: Floats) -> Floats:

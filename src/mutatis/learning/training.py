@@ -57,6 +57,7 @@ class Training:
         self.pairs = pair_up(self.model, self.inputs, debiased=settings.pairs == "debiased")
         self.shares = self.pairs.shares
         self.learner = self._learner(self.pairs, self.loss, {})
+        self._free_scorer: Scorer
         self._free_scorer, self.unpenalised_scores = self.learner.fit(Squared(0.0))
 
     def penalty(self, strength: float, raw_lambda: float | None = None) -> Penalty:
