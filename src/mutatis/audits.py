@@ -5,9 +5,10 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from mutatis.auditing.run import run_audit
-from mutatis.auditing.setup import Subject, counterfactual_model, prepare
+from mutatis.auditing.setup import Subject, prepare
 from mutatis.auditing.truth import read_truth
 from mutatis.counterfactuals import CounterfactualModel
+from mutatis.counterfactuals.methods import counterfactual_model
 from mutatis.progress import reporting
 from mutatis.result import AuditResult
 from mutatis.tables.frames import Names, as_frame

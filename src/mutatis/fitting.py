@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mutatis.auditing.setup import counterfactual_model
+from mutatis.counterfactuals.methods import counterfactual_model
 from mutatis.errors import InputError
 from mutatis.files import csv_text, write_files
 from mutatis.learning import FairClassifier, FairRegressor, Frontier, FrontierPoint, frontier
+from mutatis.learning.directions import FEWEST_IN_GROUP, FairDirections, fair_directions
 from mutatis.learning.frontiers import STRENGTHS
 from mutatis.learning.settings import require_amount
 from mutatis.report.frontier_figure import frontier_figure
@@ -61,6 +62,7 @@ class Trained:
     frontier: Frontier
     chosen: FrontierPoint
     context: Context
+    room: FairDirections | None  # for a linear model; None if a group is too small to tell
 
     def table(self) -> pd.DataFrame:
         chosen = [point is self.chosen for point in self.frontier.points]
@@ -73,7 +75,7 @@ class Trained:
         write_files({folder / n: c for n, c in zip(FILES, contents, strict=True)}, inputs=inputs)
 
     def __str__(self) -> str:
-        return frontier_text(self.table(), self.context)
+        return frontier_text(self.table(), self.context) + (f"\n{self.room}" if self.room else "")
 
 
 def train(
@@ -103,6 +105,9 @@ def train(
     rows = table.iloc[population.rows]
     targets, good = _targets(as_frame(rows), read.take(population.rows))
     kind = FairRegressor if read.kind == "amount" else FairClassifier
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if kind is FairRegressor and "max_gap" in settings:
+        raise InputError("--max-gap is for decisions, and the outcome is an amount. Leave it out.")
     estimator = kind(counterfactuals=counterfactual_model(method, {}), **settings)
     estimator.set_params(**roles | {"features": features})
     sweep = frontier(
@@ -119,7 +124,10 @@ def train(
         columns=population.uses,
         skipped=population.skipped,
     )
-    return Trained(sweep, choice.among(sweep), context)
+    enough = min(context.group_sizes.values()) >= FEWEST_IN_GROUP
+    return Trained(
+        sweep, choice.among(sweep), context, fair_directions(estimator, rows) if enough else None
+    )
 
 
 def _check_parts(rows: int, held_out: float) -> None:

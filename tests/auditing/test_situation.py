@@ -5,7 +5,8 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from mutatis.auditing.run import run_audit
-from mutatis.auditing.setup import Subject, counterfactual_model, prepare
+from mutatis.auditing.setup import Subject, prepare
+from mutatis.counterfactuals.methods import counterfactual_model
 from mutatis.tables.frames import as_frame
 
 

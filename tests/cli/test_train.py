@@ -32,6 +32,14 @@ def predicted(run, table, options=""):
     return pd.read_csv("answers.csv"), err
 
 
+def test_a_limit_on_the_gap_and_the_room_left(run):
+    loan_table(3000).to_csv("loans.csv", index=False)
+    code, out, _ = run(f"{SCORE} --strength 0.125 --use-group --max-gap 0.02")
+    assert code == 0
+    assert chosen().parity_gap < frontier().parity_gap[1] / 2
+    assert "directions left" in out
+
+
 def test_the_fairest_model_within_a_loss_is_saved_and_applied(run, loans):
     loans = loan_table(1500)
     loans.to_csv("loans.csv", index=False)

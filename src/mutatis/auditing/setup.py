@@ -3,30 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
-
 from mutatis.counterfactuals import (
     CeterisParibusCounterfactuals,
     CounterfactualModel,
-    IndependentCounterfactuals,
-    NearestCounterfactuals,
-    ReferenceCounterfactuals,
-    TransportCounterfactuals,
 )
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.errors import InputError
-from mutatis.tables.frames import Frame, as_list, listing, suggestion
+from mutatis.tables.frames import Frame, as_list
 from mutatis.tables.models import UserModel
 from mutatis.tables.outcomes import read_outcome
 from mutatis.tables.population import Population, check_size
-
-METHODS: dict[str, type[CounterfactualModel]] = {
-    "transport": TransportCounterfactuals,
-    "commutative": ReferenceCounterfactuals,
-    "nearest": NearestCounterfactuals,
-    "independent": IndependentCounterfactuals,
-    "ceteris-paribus": CeterisParibusCounterfactuals,
-}
 
 
 @dataclass(frozen=True)
@@ -41,18 +27,6 @@ class Subject:
     truth: str | None
     id: str | None
     favorable_truth: Any = None
-
-
-def counterfactual_model(method: str | CounterfactualModel, roles: dict[str, Any]) -> Any:
-    """An unfitted model with these roles. A given model keeps the roles that are not restated."""
-    if not isinstance(method, CounterfactualModel) and method not in METHODS:
-        raise InputError(f"There is no method {method!r}. Choose from {listing(METHODS)}.")
-    model = METHODS[method](group=()) if isinstance(method, str) else clone(method)
-    known = list(model.get_params())
-    for name in roles:
-        if name not in known:
-            raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
-    return model.set_params(**roles)
 
 
 def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evidence:

@@ -36,7 +36,7 @@ def counterfactuals(
     counterparts
         Write each row's real partner from FILE instead.
     """
-    from mutatis.auditing.setup import counterfactual_model
+    from mutatis.counterfactuals.methods import counterfactual_model
     from mutatis.files import csv_text, refuse_overwrite, write_files
 
     inputs = options.inputs(file, rows)

@@ -25,6 +25,7 @@ def train(
     penalty: Literal["squared", "hinge"] = "squared",
     tolerance: float = 0.0,
     use_group: Switch = False,
+    max_gap: float | None = None,
     held_out: Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1))] = 0.33,
 ) -> None:
     """Train fair models at many strengths, show what each costs, and save one.
@@ -58,6 +59,9 @@ def train(
         The difference that the hinge leaves free.
     use_group
         Make the group an input of the model. The law may forbid that.
+    max_gap
+        For a decision, also bring the groups' rates within this of each other. Without
+        --use-group it does so by a guess at each person's group.
     held_out
         The share of the rows on which the models are measured, and not trained.
     """
@@ -78,7 +82,7 @@ def train(
         id=options.id,
         method=options.method,
         roles=options.roles(),
-        settings=settings | {"use_group": use_group},
+        settings=settings | {"use_group": use_group, "max_gap": max_gap},
         held_out=held_out,
         choice=choice,
     )

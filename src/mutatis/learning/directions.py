@@ -16,7 +16,7 @@ from mutatis.learning.linear import whitening
 from mutatis.learning.pairs import invented_points
 from mutatis.learning.training import fitted_model
 
-_FEWEST_IN_GROUP = 20
+FEWEST_IN_GROUP = 20
 _AGREEMENT = 2.0  # how far what two estimates share must exceed what they do not
 
 
@@ -75,10 +75,10 @@ def fair_directions(estimator: FairEstimator, X: Any) -> FairDirections:
     model = fitted_model(estimator, read_table(X))
     population = model.population_
     sizes = np.bincount(population.people.group)
-    if sizes.min() < _FEWEST_IN_GROUP:
+    if sizes.min() < FEWEST_IN_GROUP:
         raise InputError(
             f"A group has {sizes.min()} rows, too few to tell a move from noise. Give at least "
-            f"{_FEWEST_IN_GROUP} of each, or choose the groups with `compare`."
+            f"{FEWEST_IN_GROUP} of each, or choose the groups with `compare`."
         )
     inputs = Inputs.fit(population, model.scale, use_group=estimator.use_group)
     points = inputs.encode(population.frame[population.rows])

@@ -17,5 +17,6 @@ def require(library: str) -> Any:
         return import_module(library)
     except ImportError as error:
         raise MissingExtraError(
-            f"This needs {library}. Install it with: pip install 'mutatis[{_EXTRAS[library]}]'"
+            f"This needs {library}, of the extra mutatis[{_EXTRAS[library]}]. "
+            f"Install it with: pip install {library}"
         ) from error

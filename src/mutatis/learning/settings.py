@@ -6,21 +6,12 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import clone
 
-from mutatis import counterfactuals as models
 from mutatis.counterfactuals import CounterfactualModel
+from mutatis.counterfactuals.methods import counterfactual_model
 from mutatis.errors import InputError
 from mutatis.tables.frames import Names, listing
 from mutatis.tables.roles import Roles
-
-MODELS: dict[str, type[CounterfactualModel]] = {
-    "transport": models.TransportCounterfactuals,
-    "reference": models.ReferenceCounterfactuals,
-    "nearest": models.NearestCounterfactuals,
-    "independent": models.IndependentCounterfactuals,
-    "ceteris_paribus": models.CeterisParibusCounterfactuals,
-}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,7 +41,7 @@ class Settings(Roles):
     use_group : bool, default False
         Whether the group is an input, which predictions then need.
     counterfactuals : str or CounterfactualModel, default "transport"
-        Also "reference", "nearest", "independent" or "ceteris_paribus". A model is copied and
+        Also "commutative", "nearest", "independent" or "ceteris-paribus". A model is copied and
         fitted afresh; it keeps its roles, except those that are set here.
     pairs : {"debiased", "plan"}
         With transport, pair each person with their mapped row, or with their partners in the
@@ -89,10 +80,7 @@ class Settings(Roles):
             for role in fields(Roles)
             if not np.array_equal(getattr(self, role.name), getattr(Settings, role.name))
         }
-        if isinstance(self.counterfactuals, CounterfactualModel):
-            return clone(self.counterfactuals).set_params(**given)
-        require_choice("counterfactuals", self.counterfactuals, MODELS)
-        return MODELS[self.counterfactuals](**{"group": (), **given})
+        return counterfactual_model(self.counterfactuals, given)
 
 
 def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
