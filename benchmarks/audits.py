@@ -75,6 +75,7 @@ def flags(options):
 def ctrl_c_delay(after):
     solver.ours(*problems.gaussian(200, 300, 3, 0))
     x, y = problems.gaussian(100_000, 100_000, 10, 0)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start without it
     threading.Timer(after, signal.raise_signal, [signal.SIGINT]).start()
     started = time.perf_counter()
     try:

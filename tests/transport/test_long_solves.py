@@ -1,4 +1,3 @@
-import signal
 import threading
 
 import numpy as np
@@ -24,7 +23,7 @@ def test_ctrl_c_ends_the_solve_and_its_threads(monkeypatch):
 
     def interrupted(tree, *arguments):
         if tree.n_rows == len(X):
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         return pivot(tree, *arguments)
 
     monkeypatch.setattr(simplex, "pivot_for_a_while", interrupted)
