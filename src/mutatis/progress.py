@@ -24,7 +24,11 @@ _outer: ContextVar[Report | None] = ContextVar("outer report", default=None)
 def reporting(title: str, enabled: bool = True) -> Iterator[Report]:
     """Give a function to call, as often as is convenient, with the state of the work."""
     if outer := _outer.get():
-        yield lambda detail: outer(f"{title.lower()}, {detail}")
+        # Brief inner work only keeps the line alive, or it would hide what the outer is doing.
+        brief_until = time.monotonic() + QUIET_SECONDS
+        yield lambda detail: outer(
+            "" if time.monotonic() < brief_until else f"{title.lower()}, {detail}"
+        )
         return
     with ExitStack() as cleanup:
         report = _Line(title, cleanup).show if enabled else lambda detail: None
@@ -34,7 +38,7 @@ def reporting(title: str, enabled: bool = True) -> Iterator[Report]:
 
 class _Line:
     def __init__(self, title: str, cleanup: ExitStack) -> None:
-        self.title, self.cleanup = title, cleanup
+        self.title, self.cleanup, self.detail = title, cleanup, "working"
         self.started = self.logged = time.monotonic()
 
     @cached_property
@@ -48,12 +52,12 @@ class _Line:
         return self.cleanup.enter_context(self.console.status(self.title))
 
     def show(self, detail: str) -> None:
-        now = time.monotonic()
+        now, self.detail = time.monotonic(), detail or self.detail
         if now - self.started < QUIET_SECONDS:
             return
         from rich.text import Text
 
-        line = Text(f"{self.title}: {detail} ({now - self.started:.0f} s)")
+        line = Text(f"{self.title}: {self.detail} ({now - self.started:.0f} s)")
         if self.console.is_terminal or self.console.is_jupyter:
             self.spinner.update(line)
         elif now - self.logged >= LOG_SECONDS:
