@@ -153,7 +153,7 @@ def test_the_fit_converges_as_the_sample_grows():
 def test_changing_only_the_group_removes_only_its_direct_effect():
     table, y = shifted(500)
     y = y + 2 * (table.g == "Q")
-    settings = THESIS | {"counterfactuals": "ceteris_paribus", "strength": 1e8}
+    settings = THESIS | {"counterfactuals": "ceteris-paribus", "strength": 1e8}
     expected = Ridge(0.0).fit(table[["a", "b"]], y).predict(table[["a", "b"]])
     assert FairRegressor(**settings).fit(table, y).predict(table) == pytest.approx(expected, 1e-4)
 
