@@ -21,40 +21,14 @@ Method = Literal["transport", "commutative", "nearest", "independent", "ceteris-
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class TableOptions:
+class FileOptions:
     """
     Parameters
     ----------
-    group
-        The protected column. Repeat it to cross several.
     id
         A column that identifies people.
-    ignore
-        A column to leave out. Repeatable.
-    hold
-        A column held fixed: people are compared only with others who share it. Repeatable.
-    feature
-        Use only the columns named this way. Repeatable.
-    weights
-        A column of sample weights.
     categorical
         A column of codes, to be read as categories. Repeatable.
-    order
-        COLUMN=LOW,MIDDLE,HIGH gives a category column an order. Repeatable.
-    cut
-        COLUMN=25,40 cuts a numeric group or held column into bands. Repeatable.
-    compare
-        Keep only the groups named this way. Repeatable.
-    scale
-        How numbers are scaled in the distance.
-    column_weight
-        COLUMN=2 doubles a column's differences in the distance. Repeatable.
-    method
-        The counterfactual model.
-    random_state
-        Seeds every random choice.
-    n_jobs
-        Threads for pairwise work. By default, every core.
     sheet
         The workbook's sheet, by name or position.
     decimal
@@ -62,24 +36,11 @@ class TableOptions:
     dayfirst
         Whether 01/02/2024 is in February, if the file does not show it.
     config
-        A TOML file of these options, such as group = ["sex"]. The command line wins over it.
+        A TOML file of these options, such as id = "applicant". The command line wins over it.
     """
 
-    group: Annotated[list[str], Parameter(negative=(), json_list=False)]
     id: str | None = None
-    ignore: Several = None
-    hold: Several = None
-    feature: Several = None
-    weights: str | None = None
     categorical: Several = None
-    order: Several = None
-    cut: Several = None
-    compare: Values = None
-    scale: Literal["robust", "standard", "rank", "none"] = "robust"
-    column_weight: Several = None
-    method: Method = "transport"
-    random_state: int = 0
-    n_jobs: int | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
@@ -100,6 +61,55 @@ class TableOptions:
         for note in table.notes:
             print(printable(note), file=sys.stderr)
         return table
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class TableOptions(FileOptions):
+    """
+    Parameters
+    ----------
+    group
+        The protected column. Repeat it to cross several.
+    ignore
+        A column to leave out. Repeatable.
+    hold
+        A column held fixed: people are compared only with others who share it. Repeatable.
+    feature
+        Use only the columns named this way. Repeatable.
+    weights
+        A column of sample weights.
+    order
+        COLUMN=LOW,MIDDLE,HIGH gives a category column an order. Repeatable.
+    cut
+        COLUMN=25,40 cuts a numeric group or held column into bands. Repeatable.
+    compare
+        Keep only the groups named this way. Repeatable.
+    scale
+        How numbers are scaled in the distance.
+    column_weight
+        COLUMN=2 doubles a column's differences in the distance. Repeatable.
+    method
+        The counterfactual model.
+    random_state
+        Seeds every random choice.
+    n_jobs
+        Threads for pairwise work. By default, every core.
+    """
+
+    group: Annotated[list[str], Parameter(negative=(), json_list=False)]
+    ignore: Several = None
+    hold: Several = None
+    feature: Several = None
+    weights: str | None = None
+    order: Several = None
+    cut: Several = None
+    compare: Values = None
+    scale: Literal["robust", "standard", "rank", "none"] = "robust"
+    column_weight: Several = None
+    method: Method = "transport"
+    random_state: int = 0
+    n_jobs: int | None = None
 
     def roles(self) -> dict[str, Any]:
         weights = _numbers("--column-weight", self.column_weight)

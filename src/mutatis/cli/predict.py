@@ -2,11 +2,8 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
-from mutatis.cli.options import Several, TableOptions
+from mutatis.cli.options import FileOptions
 
 
 def predict(
@@ -15,12 +12,7 @@ def predict(
     *,
     model: Path,
     out: Path,
-    id: str | None = None,
-    categorical: Several = None,
-    sheet: str | None = None,
-    decimal: Literal[".", ","] | None = None,
-    dayfirst: bool | None = None,
-    config: Annotated[Path | None, Parameter(allow_config=False)] = None,
+    options: FileOptions | None = None,
 ) -> None:
     """Apply a saved model to each row of a table.
 
@@ -32,31 +24,17 @@ def predict(
         The model.mutatis that `mutatis train` wrote.
     out
         The CSV file to write.
-    id
-        A column that identifies people, to copy beside the predictions.
-    categorical
-        A column to read as text, beside those that were in training. Repeatable.
-    sheet
-        The workbook's sheet, by name or position.
-    decimal
-        The decimal mark, if the file does not show it.
-    dayfirst
-        Whether 01/02/2024 is in February, if the file does not show it.
-    config
-        A TOML file of these options. The command line wins over it.
     """
     from mutatis import predicting
     from mutatis.files import csv_text, refuse_overwrite, write_files
     from mutatis.report.formats import printable
 
-    options = TableOptions(
-        group=[], id=id, sheet=sheet, decimal=decimal, dayfirst=dayfirst, config=config
-    )
+    options = options or FileOptions()
     inputs = options.inputs(file, model)
     refuse_overwrite([out], inputs)
     estimator = predicting.load_estimator(model)
-    options.categorical = [*predicting.coded_columns(estimator), *(categorical or [])]
-    table, notes = predicting.predict(estimator, options.read(file).frame, id)
+    options.categorical = [*predicting.coded_columns(estimator), *(options.categorical or [])]
+    table, notes = predicting.predict(estimator, options.read(file).frame, options.id)
     write_files({out: csv_text(table)}, inputs=inputs)
     for note in notes:
         print(printable(note), file=sys.stderr)
