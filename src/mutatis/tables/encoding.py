@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
@@ -168,7 +169,7 @@ class Encoder:
         ]
         return np.any([np.zeros(len(values), bool), *beyond], axis=0)
 
-    @property
+    @cached_property
     def numbers(self) -> dict[int, NumberCode]:
         return {k: code for k, code in enumerate(self.codes) if isinstance(code, NumberCode)}
 
