@@ -3,7 +3,6 @@
 Usage: python benchmarks/audits.py
 """
 
-import resource
 import signal
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import problems
 import solver
-from measure import duration, header, in_new_process, row
+from measure import duration, header, in_new_process, peak_megabytes, row, seconds
 
 LATER_OUTCOMES = [
     "is_recid",
@@ -39,12 +38,6 @@ AUDITS = {
 }
 
 
-def seconds(call, *arguments, **options):
-    started = time.perf_counter()
-    result = call(*arguments, **options)
-    return time.perf_counter() - started, result
-
-
 def stages(path, options):
     import mutatis
     from mutatis.demo import loan_table
@@ -57,8 +50,7 @@ def stages(path, options):
         reading, table = seconds(read_table, path)
         auditing, result = seconds(mutatis.audit, table.frame, progress=False, **options)
         reporting, _ = seconds(result.save, folder)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    return len(table.frame), reading, auditing, reporting, peak
+    return len(table.frame), reading, auditing, reporting, peak_megabytes()
 
 
 def command(*arguments):

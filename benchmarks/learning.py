@@ -7,7 +7,6 @@ other seeds than those that each table uses.
 """
 
 import sys
-import time
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,7 @@ import pandas as pd
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from generators import Case, Interacting, Mixed, Shift, Skew, Spreads
 from lightgbm import LGBMClassifier
-from measure import duration, header, row
+from measure import duration, header, row, seconds
 from problems import DATA
 from scipy import optimize, special
 from sklearn.exceptions import ConvergenceWarning
@@ -155,12 +154,6 @@ def pairs(rows=None):
         for name, case in TRUTHS.items():
             splits = (truth_split(case, seed) for seed in PAIRS_SEEDS)
             mean_row(f"{name}, {learner}", [compare(split, learner) for split in splits])
-
-
-def seconds(call):
-    started = time.perf_counter()
-    result = call()
-    return time.perf_counter() - started, result
 
 
 def timing_row(name, own, other):

@@ -17,17 +17,25 @@ class Measurement(NamedTuple):
     result: object
 
 
+def seconds(call, *arguments, **options):
+    """How long one call takes, and its result."""
+    started = time.perf_counter()
+    result = call(*arguments, **options)
+    return time.perf_counter() - started, result
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
 def timed(call):
     """The median time of as many calls as fit in two seconds, and the process's peak memory."""
     times = []
     while sum(times) < REPEAT_SECONDS:
-        started = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - started)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Measurement(
-        statistics.median(times), peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), result
-    )
+        taken, result = seconds(call)
+        times.append(taken)
+    return Measurement(statistics.median(times), peak_megabytes(), result)
 
 
 def in_new_process(function, *arguments):
