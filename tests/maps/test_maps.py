@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import energy_distance
 
 from mutatis import InputError, maps
-from mutatis.maps.base import Cloud
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.discrepancy import sliced_energies
 
 ALL = [getattr(maps, name) for name in maps.__all__ if name != "PointMap"]

@@ -4,7 +4,8 @@ import numpy as np
 
 from mutatis.arrays import Floats
 from mutatis.maps.axiswise import AxiswiseMap
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.discrepancy import sampling_noise, sliced_energies, slicing_directions
 from mutatis.maps.displacement import DisplacementMap
 from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap

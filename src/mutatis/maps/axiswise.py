@@ -3,7 +3,8 @@
 import numpy as np
 
 from mutatis.arrays import Floats
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.discrepancy import sampling_noise, sliced_energies
 from mutatis.maps.gaussian import IdentityMap, ScaleMap, ShiftMap
 from mutatis.maps.quantile import QuantileMap

@@ -1,39 +1,18 @@
 """What every map does."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from mutatis.arrays import Floats, Ints
+from mutatis.arrays import Floats
 from mutatis.errors import InputError
+from mutatis.maps.clouds import Cloud
+from mutatis.maps.diagnostic import FitDiagnostic, compare
 from mutatis.transport.checks import as_clouds, as_points, as_weights
-
-
-class Cloud(NamedTuple):
-    points: Floats
-    weights: Floats
-
-    def take(self, rows: Ints) -> "Cloud":
-        return Cloud(self.points[rows], self.weights[rows])
-
-    def axes(self, count: int) -> "Cloud":
-        return Cloud(self.points[:, :count], self.weights)
-
-    def mean(self) -> Floats:
-        return np.average(self.points, axis=0, weights=self.weights)
-
-    def covariance(self) -> Floats:
-        centred = self.points - self.mean()
-        return (centred.T * self.weights) @ centred / self.weights.sum()
-
-    def split(self, parts: int, most: int, rng: np.random.Generator) -> list["Cloud"]:
-        """Disjoint random parts of at most `most` points each."""
-        order = rng.permutation(len(self.points))[: parts * most]
-        return [self.take(order[part::parts]) for part in range(parts)]
 
 
 class PointMap(BaseEstimator, ABC):  # type: ignore[misc]
@@ -64,6 +43,11 @@ class PointMap(BaseEstimator, ABC):  # type: ignore[misc]
     def inverse_transform(self, points: ArrayLike) -> Floats:
         """Carry points like those of `y` back."""
         return self._backward(self._checked(points)).reshape(np.shape(points))
+
+    def diagnose(self, x: ArrayLike, y: ArrayLike) -> FitDiagnostic:
+        """Whether the map carries `x` onto `y`. Give points that it was not fitted on."""
+        moved, y = self._forward(self._checked(x)), self._checked(y)
+        return compare(Cloud(moved, np.ones(len(moved))), Cloud(y, np.ones(len(y))))
 
     def _checked(self, points: ArrayLike) -> Floats:
         check_is_fitted(self, "n_features_in_")

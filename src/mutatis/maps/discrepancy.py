@@ -4,7 +4,7 @@ import numpy as np
 
 from mutatis import weighted
 from mutatis.arrays import Floats
-from mutatis.maps.base import Cloud
+from mutatis.maps.clouds import Cloud
 
 _MOST_AXES = 64
 _OBLIQUE_DIRECTIONS = 32

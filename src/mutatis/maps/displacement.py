@@ -8,7 +8,8 @@ from sklearn.base import clone
 
 from mutatis import transport, weighted
 from mutatis.arrays import Floats
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.discrepancy import sliced_energies
 from mutatis.maps.fields import Dictionary, Field, Moments, greedy_path
 from mutatis.maps.gaussian import ShiftMap

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mutatis.arrays import Floats
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 
 _RIDGE = 1e-9
 

@@ -5,7 +5,8 @@ from scipy.special import ndtr, ndtri
 
 from mutatis import weighted
 from mutatis.arrays import Floats
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 
 _ROWS_BEYOND_LAST_KNOT = 8
 

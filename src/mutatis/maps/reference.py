@@ -7,7 +7,8 @@ import numpy as np
 from mutatis import weighted
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
-from mutatis.maps.base import Cloud, PointMap
+from mutatis.maps.base import PointMap
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.gaussian import matrix_power
 from mutatis.maps.quantile import knot_ranks
 
