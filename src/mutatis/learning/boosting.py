@@ -10,7 +10,7 @@ import numpy as np
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
-from mutatis.learning.extras import require
+from mutatis.extras import require
 from mutatis.learning.losses import Loss, SquaredLoss
 from mutatis.learning.pairs import PairSet
 from mutatis.learning.penalties import Penalty, Squared

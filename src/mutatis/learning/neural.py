@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mutatis.errors import InputError
+from mutatis.extras import require
 from mutatis.learning.estimators import FairEstimator, require_estimator
 from mutatis.learning.examples import read_table
-from mutatis.learning.extras import require
 from mutatis.learning.losses import contrasts
 
 

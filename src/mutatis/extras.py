@@ -5,7 +5,7 @@ from typing import Any
 
 from mutatis.errors import MutatisError
 
-_EXTRAS = {"lightgbm": "boost", "torch": "neural"}
+_EXTRAS = {"distributed": "cluster", "lightgbm": "boost", "torch": "neural", "trimesh": "shapes"}
 
 
 class MissingExtraError(MutatisError, ImportError):
