@@ -1,0 +1,56 @@
+"""Values that people and their functions give, as a column's floats, and back."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mutatis.arrays import Floats
+from mutatis.errors import InputError
+from mutatis.tables.columns import UNSEEN, Column, label, plain_cells
+from mutatis.tables.frames import suggestion
+
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+
+
+def floats_of(column: Column, given: Any, source: str) -> Floats:
+    """One value or a sequence of them, which must all be possible in the column."""
+    cells = _as_pandas(given)
+    if not column.levels:
+        return column.read(nw.from_native(cells, series_only=True))
+    codes, found = pd.factorize(cells)
+    positions = [_position(column, level, source) for level in found]
+    return np.array([*positions, np.nan], np.float64)[codes]
+
+
+def _as_pandas(given: Any) -> Any:
+    if isinstance(series := nw.from_native(given, series_only=True, pass_through=True), nw.Series):
+        return plain_cells(series)
+    if np.ndim(given) > 1:
+        raise InputError(f"Expected one value for each row, not the shape {np.shape(given)}.")
+    return pd.Series(given if np.ndim(given) else [np.asarray(given)[()]])
+
+
+def _position(column: Column, level: Any, source: str) -> int:
+    text = label(level)
+    if text not in column.labels and (truth := _TRUTHS.get(text.lower())) is not None:
+        # True and 1 are the same value, whichever of them the column holds.
+        text = next((t for t in (str(truth), str(int(truth))) if t in column.labels), text)
+    if text not in column.labels:
+        raise InputError(
+            f"Column {column.name!r} has no level {text!r} ({source}). "
+            + suggestion(text, column.labels)
+        )
+    return column.labels.index(text)
+
+
+def plain_values(column: Column, cells: Floats) -> NDArray[Any]:
+    """Numbers, times or levels. A gap among levels is None."""
+    if column.levels:
+        return column.cells(np.where(cells == UNSEEN, np.nan, cells)).infer_objects().to_numpy()
+    if column.kind == "number":
+        return cells.copy()
+    times = column.cells(cells)
+    return (times.dt.tz_localize(None) if column.kind == "date" else times).to_numpy()
