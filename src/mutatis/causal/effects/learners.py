@@ -1,0 +1,123 @@
+"""Predictions for each row from models that never saw it, with no shape assumed.
+
+A linear model, one with curves and products, and boosted trees are each cross-fitted. They are
+then blended by their held-out error, so a plain relation costs little and a curved one is found.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+from sklearn.base import clone, is_classifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from threadpoolctl import threadpool_limits
+
+from mutatis.arrays import Floats, Ints, Mask
+from mutatis.progress import reporting
+from mutatis.tables.encoding import NumberCode
+
+_FOLDS = 5
+_MANY_ROWS = 50_000  # from here on, half of the rows are enough to learn from
+_MOST_TRAINING_CELLS = 2_000_000
+_BLOCK_ROWS = 20_000
+_MOST_PRODUCT_TERMS = 16
+_MOST_CURVED_TERMS = 50
+_KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_CURVE_SCALE = 0.4  # smaller features are penalised more
+_PENALTIES = np.logspace(-3, 4, 15)
+
+
+class CrossFit:
+    def __init__(self, covariates: Floats, treated: Mask, random_state: int) -> None:
+        self.treated, self.random_state = treated, random_state
+        self.points = np.column_stack([_scaled(cells) for cells in covariates.T])
+        self.knots = _knots(self.points)
+        self.shuffled = np.random.default_rng(random_state).permutation(len(treated))
+        # Dealing each group in turn puts both in every training set.
+        dealt = self.shuffled[np.argsort(treated[self.shuffled], kind="stable")]
+        count = min(_FOLDS, len(treated)) if len(treated) < _MANY_ROWS else 2
+        self.folds = np.argsort(dealt) % count
+
+    def chances(self) -> Floats:
+        logistic = LogisticRegression(solver="newton-cholesky")
+        trees = HistGradientBoostingClassifier(**self._tree_settings(len(self.treated)))
+        everyone = np.ones_like(self.treated)
+        return self._blend("treatment", self.treated * 1.0, everyone, logistic, trees)
+
+    def means(self, outcome: Floats, among: Mask) -> Floats:
+        """Everybody's expected outcome, learned from the rows of one group."""
+        trees = HistGradientBoostingRegressor(**self._tree_settings(int(among.sum())))
+        centre, unit = outcome[among].mean(), outcome[among].std() or 1.0
+        standard = (outcome - centre) / unit
+        return centre + unit * self._blend("outcome", standard, among, RidgeCV(_PENALTIES), trees)
+
+    def _tree_settings(self, rows: int) -> dict[str, Any]:
+        size = float(np.clip(rows / 1000, 1, 30)) ** (1 / 3)
+        return {
+            "max_iter": round(30 * size),
+            "learning_rate": 0.2,
+            "max_leaf_nodes": round(6 * size),
+            "l2_regularization": 1.0,
+            "early_stopping": False,
+            "random_state": self.random_state,
+        }
+
+    def _blend(self, name: str, values: Floats, among: Mask, linear: Any, trees: Any) -> Floats:
+        candidates: Sequence[tuple[Any, Callable[[Floats], Floats]]]
+        candidates = [(linear, np.asarray), (linear, self._curved), (trees, np.asarray)]
+        held_out, count = np.empty((len(values), len(candidates))), self.folds.max() + 1
+        threads = 1 if len(values) < _MANY_ROWS else None  # on few rows, threads only wait
+        with reporting(f"Modelling the {name}") as report, threadpool_limits(threads):
+            for fold in range(count):
+                training = self._training_rows(among & (self.folds != fold))
+                wanted = np.flatnonzero(self.folds == fold)
+                for k, (model, features) in enumerate(candidates):
+                    fitted = clone(model).fit(features(self.points[training]), values[training])
+                    for block in np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS):
+                        report(f"part {fold + 1} of {count}")
+                        held_out[block, k] = _predict(fitted, features(self.points[block]))
+        held_out = held_out.clip(values.min(), values.max())
+        return held_out @ _shares(held_out[among], values[among])
+
+    def _training_rows(self, allowed: Mask) -> Ints:
+        """Each group is thinned alike, which leaves the chances of treatment as they are."""
+        rows = self.shuffled[allowed[self.shuffled]]
+        most = max(_MOST_TRAINING_CELLS // max(self.points.shape[1], 20), _BLOCK_ROWS)
+        step = -(-len(rows) // most)
+        return np.concatenate([rows[self.treated[rows] == arm][::step] for arm in (False, True)])
+
+    def _curved(self, points: Floats) -> Floats:
+        tame = points.clip(-4, 4)
+        extra = [np.abs(tame[:, [k]] - knots) for k, knots in self.knots.items()]
+        if points.shape[1] <= _MOST_PRODUCT_TERMS:
+            first, second = np.array([*combinations_with_replacement(range(len(tame.T)), 2)]).T
+            extra.append(tame[:, first] * tame[:, second])
+        return np.hstack([points, *(_CURVE_SCALE * block for block in extra)])
+
+
+def _scaled(cells: Floats) -> Floats:
+    if np.isin(cells, (0, 1)).all():  # standardised, a rare level would escape the penalty
+        return cells - cells.mean()
+    return NumberCode.fit(cells, np.ones(len(cells)), "robust").scaled(cells)
+
+
+def _knots(points: Floats) -> dict[int, Floats]:
+    """Where the curve of each column with more than two values may bend."""
+    inner = (cells[(cells > cells.min()) & (cells < cells.max())] for cells in points.T)
+    knots = [(k, np.unique(np.quantile(v, _KNOTS))) for k, v in enumerate(inner) if len(v)]
+    return dict(knots[:_MOST_CURVED_TERMS])
+
+
+def _predict(model: Any, features: Floats) -> Floats:
+    return model.predict_proba(features)[:, 1] if is_classifier(model) else model.predict(features)
+
+
+def _shares(predictions: Floats, values: Floats) -> Floats:
+    """The mixture with the least squared error. A heavy last row makes the shares add up to 1."""
+    errors = (predictions - values[:, None]) / np.sqrt(len(values))
+    heavy = np.full(errors.shape[1], 100.0)
+    shares = optimize.nnls(np.vstack([errors, heavy]), np.append(np.zeros(len(values)), 100))[0]
+    return shares / shares.sum()
