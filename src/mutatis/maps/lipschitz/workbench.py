@@ -1,0 +1,80 @@
+"""PyTorch on one device, with every random draw taken from one NumPy generator."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from mutatis.arrays import Floats
+from mutatis.errors import InputError
+from mutatis.extras import require
+from mutatis.progress import Report
+
+_WARM_UP_STEPS = 10
+
+
+class Workbench:
+    def __init__(self, device: Any, rng: np.random.Generator, report: Report) -> None:
+        self.torch, self.rng, self.report = require("torch"), rng, report
+        try:
+            self.device = self.torch.device(device)
+            self.torch.zeros(1, device=self.device).cpu()
+        except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+            reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+            raise InputError(
+                f"PyTorch cannot use the device {device!r} here: {reason}. "
+                'Name one that this machine and this build of PyTorch have, such as "cpu".'
+            ) from None
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Gradients on, and one thread: layers this small only wait for a second one."""
+        threads = self.torch.get_num_threads()
+        self.torch.set_num_threads(1)
+        try:
+            with self.torch.inference_mode(False), self.torch.enable_grad():
+                yield
+        finally:
+            self.torch.set_num_threads(threads)
+
+    def tensor(self, values: Any) -> Any:
+        return self.torch.tensor(values, dtype=self.torch.float32, device=self.device)
+
+    def parameter(self, values: Any) -> Any:
+        return self.tensor(values).requires_grad_()
+
+    def array(self, tensor: Any) -> Floats:
+        return tensor.detach().cpu().numpy().astype(np.float64)
+
+    def sampler(self, weights: Floats, size: int) -> Callable[[], Any]:
+        """A function that draws `size` row numbers by their weights."""
+        running = np.cumsum(weights)
+
+        def draw() -> Any:
+            rows = np.searchsorted(running, running[-1] * np.sort(self.rng.random(size)))
+            return self.torch.as_tensor(rows, device=self.device)
+
+        return draw
+
+
+class Descent:
+    """Adam with a rate for each tensor. Given `steps`, the rates fall to zero over that many."""
+
+    def __init__(
+        self, torch: Any, tensors: Sequence[Any], rates: Sequence[float], steps: int | None = None
+    ) -> None:
+        self.tensors, self.rates, self.steps, self.taken = list(tensors), rates, steps, 0
+        groups = [{"params": [tensor]} for tensor in tensors]
+        self.adam = torch.optim.Adam(groups, betas=(0.9, 0.99 if steps else 0.999), fused=True)
+
+    def step(self, loss: Any) -> None:
+        share = 1.0
+        if self.steps:
+            share = min((self.taken + 1) / _WARM_UP_STEPS, 1 - self.taken / self.steps)
+        for group, rate in zip(self.adam.param_groups, self.rates, strict=True):
+            group["lr"] = share * rate
+        self.adam.zero_grad()
+        loss.backward(inputs=self.tensors)
+        self.adam.step()
+        self.taken += 1
