@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mutatis.errors import InputError
 
@@ -28,6 +29,19 @@ def _cores() -> int:
     from joblib import cpu_count  # knows about affinity and container limits
 
     return int(cpu_count())
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """BLAS's idle threads spin on the cores that ours need, and their number changes its sums."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def run_in_lanes(

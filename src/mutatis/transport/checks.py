@@ -1,5 +1,7 @@
 """Turn the solvers' arguments into clean arrays, or say what is wrong with them."""
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,8 @@ from mutatis.arrays import Floats
 from mutatis.errors import InputError
 
 MOST_POINTS = 20_000_000
+MOST_SWEPT_POINTS = 2_000_000
+LARGEST_COORDINATE = 1e150  # its square, times any real dimension, is still a float
 
 
 def finite_array(values: ArrayLike, name: str) -> Floats:
@@ -62,3 +66,25 @@ def as_weights(values: ArrayLike | None, count: int, name: str) -> Floats:
     if not weights.any():
         raise InputError(f"`{name}` is all zero. At least one weight must be positive.")
     return weights
+
+
+def positive(value: float, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < value < np.inf:
+        raise InputError(f"`{name}` is {value!r}. Give a finite number above 0.")
+    return float(value)
+
+
+def require_squarable(x: Floats, y: Floats) -> None:
+    for name, points in ("x", x), ("y", y):
+        if max(points.max(), -points.min()) > LARGEST_COORDINATE:
+            raise InputError(f"`{name}` has values over 1e150, whose squares overflow. Rescale it.")
+
+
+def require_sweepable(x: Floats, y: Floats) -> None:
+    """Kernel sums take time n x m, however little memory they take."""
+    require_squarable(x, y)
+    if (most := max(len(x), len(y))) > MOST_SWEPT_POINTS:
+        raise InputError(
+            f"A side has {most:,} points, over the limit of {MOST_SWEPT_POINTS:,} for kernel sums. "
+            "Use a sample."
+        )

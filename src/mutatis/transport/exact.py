@@ -14,11 +14,9 @@ from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.costs import CostMatrix, SquaredDistances
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.progress import reporting
-from mutatis.transport.checks import as_clouds, as_weights, finite_array
+from mutatis.transport.checks import as_clouds, as_weights, finite_array, require_squarable
 from mutatis.transport.masses import Flows, in_order, share_out, totals_by, whole_masses
 from mutatis.transport.rounds import SMALL_PROBLEM, Side, Solver
-
-_LARGEST_COORDINATE = 1e150  # its square, times any real dimension, is still a float
 
 
 @dataclass(frozen=True)
@@ -83,9 +81,7 @@ def solve(
            [0.5, 0. ]])
     """
     x, y = as_clouds(x, y)
-    for name, points in ("x", x), ("y", y):
-        if max(points.max(), -points.min()) > _LARGEST_COORDINATE:
-            raise InputError(f"`{name}` has values over 1e150, whose squares overflow. Rescale it.")
+    require_squarable(x, y)
     supply, demand = _masses(x_weights, y_weights, (len(x), len(y)))
     threads = thread_count(n_jobs)
     rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)

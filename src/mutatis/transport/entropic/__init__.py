@@ -1,0 +1,1 @@
+"""Transport with an entropic penalty, and the losses built on it."""
