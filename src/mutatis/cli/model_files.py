@@ -1,4 +1,4 @@
-"""Load the model that FILE.py:NAME names. This runs the file."""
+"""Load the model that --model names. FILE.py:NAME runs the file."""
 
 import importlib.util
 import sys
@@ -6,6 +6,34 @@ from pathlib import Path
 from typing import Any
 
 from mutatis.errors import InputError
+
+
+class SavedModel:
+    """What `mutatis train` wrote, reading tables as `mutatis predict` does."""
+
+    def __init__(self, path: Path) -> None:
+        from mutatis.predicting import coded_columns, load_estimator
+
+        self.estimator = load_estimator(path)
+        self.coded_columns = coded_columns(self.estimator)
+        self.feature_names_in_ = self.estimator.predictor_.inputs.names
+        if (classes := self.estimator.predictor_.classes) is not None:
+            self.classes_ = classes
+
+    def predict(self, table: Any) -> Any:
+        return self._answers(table)["prediction"]
+
+    def predict_proba(self, table: Any) -> Any:
+        return self._answers(table).drop(columns=["row", "prediction"])
+
+    def _answers(self, table: Any) -> Any:
+        from mutatis.predicting import predict
+
+        return predict(self.estimator, table).table
+
+
+def is_python(address: str) -> bool:
+    return address.endswith(".py") or ".py:" in address
 
 
 def model_path(address: str) -> Path:

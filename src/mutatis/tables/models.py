@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from mutatis.arrays import Floats
+from mutatis.arrays import Floats, Mask
 from mutatis.errors import InputError
 from mutatis.tables.columns import Column, differ, label, plain_cells
 from mutatis.tables.frames import Frame, Series, require_columns, with_cells
@@ -55,7 +55,15 @@ class UserModel:
     def __call__(self, frame: Frame) -> Floats:
         if self.favorable_classes:
             return self.outcome.read(self._series(self._probability(frame)))
-        return self.outcome.read(self._series(self._call(self.decide, frame)))
+        return self.outcome.read(self.answers(frame))
+
+    def answers(self, frame: Frame) -> Series:
+        """As the model gives them."""
+        return self._series(self._call(self.decide, frame))
+
+    def grants(self, frame: Frame) -> Mask:
+        """Whether a classifier with favorable classes predicts one of them."""
+        return np.isin(self._classes().read(self.answers(frame)), self.favorable_classes)
 
     def reads(self, frame: Frame, name: str) -> bool:
         """Whether its answers change when one column is put in another order."""
@@ -80,7 +88,7 @@ class UserModel:
         """A classifier's favorable probability, provided a threshold on it gives the decisions."""
         if not (hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")):
             return None
-        classes = Column(_NAME, "category", tuple(np.asarray(self.model.classes_).tolist()))
+        classes = self._classes()
         if len(classes.levels) > 2 and favorable is None:
             if threshold is None and not isinstance(classes.levels[0], str):
                 self.decide = lambda rows: np.array([label(c) for c in self.model.predict(rows)])
@@ -105,6 +113,9 @@ class UserModel:
         name = f"the model's probability of {' or '.join(good)}"
         outcome = read_outcome(self._series(scores), None, threshold, is_risk)
         return replace(outcome, column=Column(name, "number"))
+
+    def _classes(self) -> Column:
+        return Column(_NAME, "category", tuple(np.asarray(self.model.classes_).tolist()))
 
     def _probability(self, frame: Frame) -> Floats:
         table = self._call(self.model.predict_proba, frame)
