@@ -21,10 +21,22 @@ def affine_start(source: Cloud, target: Cloud) -> GaussianMap:
     count, dimension = min(len(source.points), len(target.points)), source.points.shape[1]
     if count < FEWEST_TO_CHOOSE:
         return ShiftMap().fit_clouds(source, target)
-    own, other = covariances(source, target)
+    # Measured from one of its own values, a constant column has no variance, even by rounding.
+    clouds = [Cloud(cloud.points - cloud.points[0], cloud.weights) for cloud in (source, target)]
+    spreads = [np.sqrt(np.diag(cloud.covariance())) for cloud in clouds]
+    sizes = [np.linalg.norm(spread) for spread in spreads]
+    growth = sizes[1] / sizes[0] if all(sizes) else 1.0
+    clouds[1] = Cloud(clouds[1].points / growth, target.weights)
+    own, other = covariances(*clouds)
     # Where only the source is flat, the Gaussian map would fling new points far away.
     sound = count >= _POINTS_PER_AXIS * dimension and eigvalsh(own, own + other)[0] > _FLAT
-    return (GaussianMap() if sound else ScaleMap()).fit_clouds(source, target)
+    start = (GaussianMap() if sound else ScaleMap()).fit_clouds(*clouds)
+    start.source_mean_, start.target_mean_ = source.mean(), target.mean()
+    start.matrix_ = growth * start.matrix_
+    if not sound:
+        varying = np.flatnonzero((spreads[0] > 0) & (spreads[1] > 0))
+        start.matrix_[varying, varying] = spreads[1][varying] / spreads[0][varying]
+    return start
 
 
 class Chart(NamedTuple):
@@ -49,11 +61,16 @@ class Chart(NamedTuple):
         variances, axes = np.linalg.eigh(
             root @ (source.covariance() + returned.covariance()) @ root / 2
         )
+        if variances[-1] <= 0:
+            return cls.plain(len(root))
         kept = variances > _ROUNDING * variances[-1]
         spreads, axes = np.sqrt(variances[kept]), axes[:, kept]
-        wanted = np.maximum(spreads, _NARROWEST * spreads.max(initial=0))
+        wanted = np.maximum(spreads, _NARROWEST * spreads.max())
         factors = wanted / spreads * np.sqrt(len(wanted)) / np.linalg.norm(wanted)
         return cls(source.mean(), root @ axes * factors, np.linalg.solve(root, axes / factors).T)
 
     def __call__(self, points: Floats) -> Floats:
         return (points - self.centre) @ self.into
+
+    def undo(self, charted: Floats) -> Floats:
+        return charted @ self.back + self.centre

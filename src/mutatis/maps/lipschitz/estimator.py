@@ -15,7 +15,8 @@ from mutatis.maps.gaussian import GaussianMap, IdentityMap
 from mutatis.maps.lipschitz.chart import Chart, affine_start
 from mutatis.maps.lipschitz.inversion import invert
 from mutatis.maps.lipschitz.networks import Generator
-from mutatis.maps.lipschitz.recipes import Recipe, Run
+from mutatis.maps.lipschitz.recipes import Recipe
+from mutatis.maps.lipschitz.run import Run
 from mutatis.maps.lipschitz.workbench import Workbench
 from mutatis.progress import reporting
 
@@ -38,7 +39,7 @@ class LipschitzMap(PointMap):
         to it some of "gaussian", "bound", "plan", "potential", "schedule" and "stop". "auto" adds
         them all.
     lipschitz : float, optional
-        The generator's factor L. By default "bound" takes it from the data, and otherwise it is 10.
+        The generator's factor L. By default "bound" takes it from the data, and otherwise it is 2.
     penalty : float, default 30
         The weight lambda of the critic against the quadratic cost. With "schedule", its last value.
     steps : int, default 800
@@ -124,11 +125,11 @@ class LipschitzMap(PointMap):
 
     def _fit(self, source: Cloud, target: Cloud) -> None:
         recipe = Recipe.read(self.recipe, self.lipschitz, self.penalty, self.steps)
-        _check_size(source, target, rescaled="gaussian" in recipe.ideas)
+        _check_size(source, target, rescaled=recipe.displaces)
         vars(self).pop("n_features_in_", None)  # an interrupted fit must not look finished
         with reporting("Fitting a Lipschitz map", self.progress) as report:
             bench = Workbench(self.device, np.random.default_rng(self.random_state), report)
-            run = Run(recipe, *self._charted(source, target, recipe), bench)
+            run = Run(recipe, *self._charted(source, target, recipe), self._in_target_units, bench)
             with bench.training():
                 for training in run.steps():
                     if self._callback:
@@ -140,12 +141,15 @@ class LipschitzMap(PointMap):
         """Fit the start and the chart, and give both clouds as the networks see them."""
         self.start_: PointMap = IdentityMap().fit_clouds(source, target)
         self.chart_ = Chart.plain(source.points.shape[1])
-        if "gaussian" in recipe.ideas:
+        if recipe.displaces:
             self.start_ = start = affine_start(source, target)
             target = Cloud(start.inverse_transform(target.points), target.weights)
             self.chart_ = Chart.balanced(start, source, target)
         own, other = (Cloud(self.chart_(c.points), c.weights) for c in (source, target))
         return own, other
+
+    def _in_target_units(self, charted: Floats) -> Floats:
+        return self.start_.transform(self.chart_.undo(charted))
 
     def _with(self, generator: Generator) -> Self:
         """A fitted copy that has this generator."""

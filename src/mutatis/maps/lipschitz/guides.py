@@ -1,6 +1,5 @@
 """Examples of where points should go, for the generator to imitate before it meets the critic."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +7,15 @@ import numpy as np
 from mutatis import transport
 from mutatis.arrays import Floats
 from mutatis.maps.clouds import Cloud
+from mutatis.maps.discrepancy import sampling_noise, sliced_energies, slicing_directions
 from mutatis.maps.lipschitz.potential import fit_potential
+from mutatis.maps.lipschitz.recipes import Recipe
 from mutatis.maps.lipschitz.workbench import Workbench
 from mutatis.pairwise.neighbours import nearest
 
 _MOST_POINTS = 30_000
 _DENSE = 0.005  # squared distance between neighbours, over the variance
+_ALIKE = 0.7  # of the sampling noise; matching the moments leaves about half as much
 _EXAMPLES = 20_000
 _JITTER = 0.2
 
@@ -25,7 +27,7 @@ class Guide(NamedTuple):
 
 
 def choose_guide(
-    allowed: Collection[str],
+    recipe: Recipe,
     source: Cloud,
     target: Cloud,
     held_out: tuple[Cloud, Cloud] | None,
@@ -33,9 +35,10 @@ def choose_guide(
 ) -> Guide | None:
     """The exact plan where targets are dense. Elsewhere its partners are mostly noise."""
     source, target = (cloud.split(1, _MOST_POINTS, bench.rng)[0] for cloud in (source, target))
-    if "plan" in allowed and ("potential" not in allowed or _is_dense(target)):
-        return _from_plan(source, target)
-    if "potential" in allowed and held_out:
+    if "plan" in recipe.ideas and ("potential" not in recipe.ideas or _is_dense(target)):
+        settled = recipe.displaces and _are_alike(source, target, bench.rng)
+        return None if settled else _from_plan(source, target)
+    if "potential" in recipe.ideas and held_out:
         return _from_potential(source, target, held_out, bench)
     return None
 
@@ -46,6 +49,13 @@ def _is_dense(cloud: Cloud) -> bool:
         return True
     spacing = np.median(nearest(points, points, 2)[1][:, 1])
     return bool(spacing**2 < _DENSE * points.var(axis=0).sum())
+
+
+def _are_alike(source: Cloud, target: Cloud, rng: np.random.Generator) -> bool:
+    """If so, a plan between them would teach only its own noise."""
+    directions = slicing_directions(target, rng)
+    noise = sampling_noise(source, target, directions).sum()
+    return bool(sliced_energies(source, target, directions).sum() <= _ALIKE * noise)
 
 
 def _from_plan(source: Cloud, target: Cloud) -> Guide:

@@ -41,7 +41,11 @@ class Learner:
 
 
 class Training:
-    """A generator and its critic. `size` is that of the outputs that the generator must give."""
+    """A generator and its critic.
+
+    `size` is the root mean square that the network must add, if there is a start to add it to or a
+    guide to tell it. The generator then takes small steps in proportion.
+    """
 
     def __init__(
         self,
@@ -80,14 +84,14 @@ class Training:
             self.learner.step(misses.square().sum(1).mean())
             yield step
 
-    def compete(self, penalties: list[float], *, refining: bool) -> Iterator[int]:
+    def compete(self, penalties: list[float]) -> Iterator[int]:
         """Algorithm 1, with one step of the generator for each lambda in `penalties`."""
         bench, torch = self.bench, self.bench.torch
         x, y = bench.tensor(self.source.points), bench.tensor(self.target.points)
         draw_x, draw_y = (bench.sampler(c.weights, _BATCH) for c in (self.source, self.target))
         usual = [_ADAM_RATE] * 8
         self.critic.restart(usual)
-        self.learner.restart(self._even_rates(_REFINING_RATE) if refining else usual)
+        self.learner.restart(self._even_rates(_REFINING_RATE) if self.size else usual)
         for step, penalty in enumerate(penalties, 1):
             for _ in range(_FIRST_CRITIC_STEPS if step == 1 else _CRITIC_STEPS):
                 with torch.no_grad():

@@ -59,14 +59,19 @@ class Workbench:
 
 
 class Descent:
-    """Adam with a rate for each tensor. Given `steps`, the rates fall to zero over that many."""
+    """Adam with a rate for each tensor. Given `steps`, the rates fall to zero over that many.
+
+    Without, it is one side of a game, and has no momentum: that makes the sides chase each other.
+    """
 
     def __init__(
         self, torch: Any, tensors: Sequence[Any], rates: Sequence[float], steps: int | None = None
     ) -> None:
         self.tensors, self.rates, self.steps, self.taken = list(tensors), rates, steps, 0
         groups = [{"params": [tensor]} for tensor in tensors]
-        self.adam = torch.optim.Adam(groups, betas=(0.9, 0.99 if steps else 0.999), fused=True)
+        self.adam = torch.optim.Adam(
+            groups, betas=(0.9, 0.99) if steps else (0.0, 0.999), fused=True
+        )
 
     def step(self, loss: Any) -> None:
         share = 1.0
