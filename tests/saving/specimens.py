@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import mutatis
-from mutatis import maps
+from mutatis import causal, maps
 from mutatis.demo import loan_table
 from mutatis.saving.archive import VERSION
 
@@ -29,6 +29,9 @@ ROWS = pd.DataFrame(
 def answers(fitted):
     if isinstance(fitted, maps.PointMap):
         return np.append(fitted.transform(POINTS), fitted.inverse_transform(POINTS)).tolist()
+    if isinstance(fitted, causal.SCM):
+        moved = fitted.counterfactuals(ROWS.assign(age=[25, 40, 60]), {"sex": "Male"})
+        return [*moved.age, *moved.income, *moved.debt_ratio, *map(len, moved.region)]
     if isinstance(fitted, mutatis.CounterfactualModel):
         pairs = fitted.pairs(ROWS, "Male")
         return np.bincount(pairs.row, pairs.weight * pairs.worlds.income).tolist()
@@ -44,7 +47,11 @@ def fitted_objects():
     X, score = table[ROWS.columns], table.score
     for name in mutatis.__all__:
         if name.endswith("Counterfactuals"):
-            yield name, getattr(mutatis, name)(group="sex").fit(X)
+            graph = {"parents": {"income": ["sex"]}} if name.startswith("Structural") else {}
+            yield name, getattr(mutatis, name)(group="sex", **graph).fit(X)
+    parents = causal.parse_graph(["sex -> region, age, income -> debt_ratio"])
+    mechanisms = {"age": "ordinal", "income": causal.Quantile(), "debt_ratio": causal.Additive()}
+    yield "SCM", causal.SCM(parents, mechanisms=mechanisms).fit(table)
     learners = {"linear": None, "kernel": {"n_components": 5}, "boosted": {"n_estimators": 3}}
     for learner, params in learners.items():
         options = {"group": "sex", "learner": learner, "learner_params": params}

@@ -59,7 +59,8 @@ def test_a_map_given_as_a_parameter_stays_unfitted(clouds, reloaded):
 
 @pytest.mark.parametrize("kind", MODELS)
 def test_counterfactual_models(kind, loans, reloaded):
-    fitted = kind(group="sex", ignore=["score"], hold=["contract"]).fit(loans[:300])
+    graph = {"parents": {"income": ["sex"]}} if kind.__name__.startswith("Structural") else {}
+    fitted = kind(group="sex", ignore=["score"], hold=["contract"], **graph).fit(loans[:300])
     loaded, rows = reloaded(fitted), loans[300:330]
     assert_frame_equal(loaded.counterfactuals(rows, "Male"), fitted.counterfactuals(rows, "Male"))
     before, after = fitted.pairs(rows, "Male"), loaded.pairs(rows, "Male")

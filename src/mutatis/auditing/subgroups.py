@@ -68,7 +68,7 @@ def largest_gaps(
     weights[others] *= _stratum_factors(population, own, others)
     sides = (
         (own, population.people.values[own]),
-        (others, model.best_values(population.people.take(others), group)),
+        (others, model.drawn_values(population.people.take(others), group, 0)),
     )
     measure, confirmed = evidence.outcome.measure(evidence.outcome.values), []
     for rule in rules:

@@ -44,9 +44,10 @@ def raw_pairs(
     worlds, measure = model.worlds(people, target), outcome.measure(outcome.values)
     own = measure[members[worlds.owner]]
     if (worlds.profile == OWN).any():
-        theirs = evidence.measure_at(
-            members[worlds.owner], worlds.values(population, people), target
-        )
+        invented = members[worlds.owner], worlds.values(population, people), target
+        if evidence.model is None and outcome.kind in ("decision", "classes"):
+            return RawPairs(members, worlds, evidence.leaving_chance(*invented))
+        theirs = evidence.measure_at(*invented)
         return RawPairs(members, worlds, 1.0 * (np.abs(theirs - own) > epsilon))
     return RawPairs(members, worlds, _unlike(population, measure, own, worlds.profile, epsilon))
 

@@ -64,7 +64,7 @@ def audit(
 
     inputs = options.inputs(file, model_path(model) if model else None)
     refuse_overwrite([out / name for name in FILES], inputs)
-    table = options.read(file)
+    method, table = options.counterfactual_method(), options.read(file)
     result = mutatis.audit(
         table.frame,
         outcome=outcome,
@@ -76,7 +76,7 @@ def audit(
         favorable_truth=favorable_truth,
         id=options.id,
         reference=reference,
-        method=options.method,
+        method=method,
         **options.roles(),
     )
     result.source = Source(table.sha256, file.name)

@@ -43,7 +43,9 @@ def counterfactuals(
     refuse_overwrite([out], inputs)
     roles = options.roles()
     roles["ignore"] = [*roles["ignore"], *([options.id] if options.id else [])]
-    model = counterfactual_model(options.method, roles | ({"rule": rule} if rule else {}))
+    model = counterfactual_model(
+        options.counterfactual_method(), roles | ({"rule": rule} if rule else {})
+    )
     table = options.read(file).frame
     wanted = options.read(rows).frame if rows else table
     model.fit(table)

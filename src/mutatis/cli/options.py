@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from mutatis.cli.model_files import load_model, model_path
 from mutatis.errors import InputError
 
 if TYPE_CHECKING:
+    from mutatis.causal.structural import SCM
     from mutatis.files import LoadedTable
 
 Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-Method = Literal["transport", "commutative", "nearest", "independent", "ceteris-paribus"]
+Method = Literal[
+    "transport", "commutative", "structural", "nearest", "independent", "ceteris-paribus"
+]
 
 
 @Parameter(name="*")
@@ -65,7 +69,73 @@ class FileOptions:
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class TableOptions(FileOptions):
+class CausalOptions(FileOptions):
+    """
+    Parameters
+    ----------
+    edge
+        "CAUSE -> EFFECT" is an edge of the causal graph. Repeatable.
+    mechanism
+        For every column of the graph, or as COLUMN=NAME for one: linear (the default), boosted,
+        quantile, additive or ordinal. Repeatable.
+    scm
+        FILE.py:NAME, a causal.SCM written in Python, in place of --edge. The file is run.
+    order
+        COLUMN=LOW,MIDDLE,HIGH gives a category column an order. Repeatable.
+    random_state
+        Seeds every random choice.
+    """
+
+    edge: Several = None
+    mechanism: Several = None
+    scm: str | None = None
+    order: Several = None
+    random_state: int = 0
+
+    def inputs(self, *paths: Path | None) -> list[Path]:
+        return super().inputs(*paths, self._scm_path())
+
+    def causal_model(self) -> "SCM":
+        """An unfitted one."""
+        from sklearn.base import clone
+
+        from mutatis.causal.structural import SCM, parse_graph
+        from mutatis.tables.frames import as_list
+
+        if bool(self.edge) == bool(self.scm) or (self.scm and self.mechanism):
+            raise InputError(
+                'Give the graph as --edge "CAUSE -> EFFECT", with any --mechanism, or else give '
+                "the whole model as --scm FILE.py:NAME."
+            )
+        model = load_model(self.scm) if self.scm else SCM(parents=parse_graph(self.edge or []))
+        if not isinstance(model, SCM):
+            raise InputError(f"--scm names a {type(model).__name__}. Name a causal.SCM.")
+        return clone(model).set_params(
+            mechanisms=self._mechanisms(list(model.graph)) or model.mechanisms,
+            categorical=[*as_list(model.categorical), *(self.categorical or [])],
+            ordered={**(model.ordered or {}), **_lists("--order", self.order)},
+            random_state=self.random_state or model.random_state,
+        )
+
+    def _mechanisms(self, columns: list[str]) -> str | dict[str, str] | None:
+        general = [each for each in self.mechanism or [] if "=" not in each][-1:]
+        chosen = assignments("--mechanism", [each for each in self.mechanism or [] if "=" in each])
+        if not general:
+            return chosen
+        return dict.fromkeys(columns, general[0]) | chosen if chosen else general[0]
+
+    def _scm_path(self) -> Path | None:
+        try:
+            return model_path(self.scm) if self.scm else None
+        except InputError:
+            raise InputError(
+                f"--scm is {self.scm!r}. Write it as FILE.py:NAME, for a file that exists."
+            ) from None
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class TableOptions(CausalOptions):
     """
     Parameters
     ----------
@@ -79,8 +149,6 @@ class TableOptions(FileOptions):
         Use only the columns named this way. Repeatable.
     weights
         A column of sample weights.
-    order
-        COLUMN=LOW,MIDDLE,HIGH gives a category column an order. Repeatable.
     cut
         COLUMN=25,40 cuts a numeric group or held column into bands. Repeatable.
     compare
@@ -90,9 +158,7 @@ class TableOptions(FileOptions):
     column_weight
         COLUMN=2 doubles a column's differences in the distance. Repeatable.
     method
-        The counterfactual model.
-    random_state
-        Seeds every random choice.
+        The counterfactual model. "structural" needs --edge or --scm.
     n_jobs
         Threads for pairwise work. By default, every core.
     """
@@ -102,14 +168,25 @@ class TableOptions(FileOptions):
     hold: Several = None
     feature: Several = None
     weights: str | None = None
-    order: Several = None
     cut: Several = None
     compare: Values = None
     scale: Literal["robust", "standard", "rank", "none"] = "robust"
     column_weight: Several = None
     method: Method = "transport"
-    random_state: int = 0
     n_jobs: int | None = None
+
+    def counterfactual_method(self) -> Any:
+        """The method's name, or for the structural one an unfitted model."""
+        if self.method == "structural":
+            from mutatis.counterfactuals import StructuralCounterfactuals
+
+            return StructuralCounterfactuals(group=self.group, scm=self.causal_model())
+        if self.edge or self.mechanism or self.scm:
+            raise InputError(
+                f"--method {self.method} uses no causal graph. Give --method structural, or leave "
+                "out --edge, --mechanism and --scm."
+            )
+        return self.method
 
     def roles(self) -> dict[str, Any]:
         weights = _numbers("--column-weight", self.column_weight)
@@ -128,6 +205,16 @@ class TableOptions(FileOptions):
             "random_state": self.random_state,
             "n_jobs": self.n_jobs,
         }
+
+
+def assignments(option: str, settings: list[str] | None) -> dict[str, str]:
+    values = {}
+    for setting in settings or []:
+        name, sign, value = setting.partition("=")
+        if not (name and sign and value):
+            raise InputError(f"{option} is {setting!r}. Write it as COLUMN=VALUE.")
+        values[name.strip()] = value.strip()
+    return values
 
 
 def _lists(option: str, settings: list[str] | None) -> dict[str, list[str]]:

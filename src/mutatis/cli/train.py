@@ -73,6 +73,7 @@ def train(
     refuse_overwrite([out / name for name in fitting.FILES], inputs)
     choice = fitting.Choice(strength, max_loss, by.replace("-", "_"))
     settings = {"learner": learner, "penalty": penalty, "tolerance": tolerance}
+    method = options.counterfactual_method()
     trained = fitting.train(
         options.read(file).frame,
         outcome=outcome,
@@ -80,12 +81,14 @@ def train(
         threshold=threshold,
         lower_is_better=lower_is_better,
         id=options.id,
-        method=options.method,
+        method=method,
         roles=options.roles(),
         settings=settings | {"use_group": use_group, "max_gap": max_gap},
         held_out=held_out,
         choice=choice,
     )
+    if options.scm:  # a model file holds no code, and predicting needs none
+        trained.chosen.model.set_params(counterfactuals=options.method)
     trained.save(out, inputs)
     model, *others = fitting.FILES
     print(f"{trained}\n\nWrote {printable(str(out / model))}, and {', '.join(others)} beside it.")

@@ -7,6 +7,7 @@ from mutatis.counterfactuals.baselines import (
     NearestCounterfactuals,
 )
 from mutatis.counterfactuals.reference import ReferenceCounterfactuals
+from mutatis.counterfactuals.structural import StructuralCounterfactuals
 from mutatis.counterfactuals.transport import TransportCounterfactuals
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "NearestCounterfactuals",
     "Pairs",
     "ReferenceCounterfactuals",
+    "StructuralCounterfactuals",
     "TransportCounterfactuals",
 ]

@@ -144,7 +144,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         for group, stratum, positions in self._matched_cells(people, target):
             values = people.values[positions]
             if group == target:
-                part = unchanged(len(values))
+                part = self._own_worlds(values)
             else:
                 part = self._cell_worlds(values, group, stratum, target)
             parts.append(part._replace(owner=positions[part.owner]))
@@ -155,6 +155,10 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         best = self.worlds(people, target).heaviest()
         values[best.owner] = best.values(self.population_, people)
         return values
+
+    def drawn_values(self, people: People, target: int, draw: int) -> Floats:
+        """Like `best_values`, but where chance has a say it is one outcome, not the likeliest."""
+        return self.best_values(people, target)
 
     def estimate(self, evidence: Evidence, group: int, target: int) -> Estimate:
         """The outcomes that the fitted members of `group` would have in `target`."""
@@ -179,6 +183,10 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         """The worlds of rows that are all in one group and one stratum."""
+
+    def _own_worlds(self, values: Floats) -> Worlds:
+        """The worlds of rows that are in the target group already."""
+        return unchanged(len(values))
 
     def _matched_cells(self, people: People, target: int) -> Iterator[tuple[int, int, Ints]]:
         population = self.population_

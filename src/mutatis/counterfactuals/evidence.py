@@ -104,6 +104,16 @@ class Evidence:
             return expit(self.ask_stand_in(self.stand_in, members, values, group))
         return self.measure_of(self.latents_at(members, values, group))
 
+    def leaving_chance(self, members: Ints, values: Floats, group: int) -> Floats:
+        """That a recorded decision or class would change: as far as its probability falls."""
+        chances, is_decision = np.empty(len(members)), self.outcome.kind == "decision"
+        for level, part in weighted.members(self.outcome.values[members].astype(int)).items():
+            stand_in = self.stand_in if is_decision else self.class_stand_in(level)
+            sign = -1 if is_decision and not level else 1
+            after = expit(sign * self.ask_stand_in(stand_in, members[part], values[part], group))
+            chances[part] = 1 - np.minimum(1, after / expit(sign * stand_in.own[members[part]]))
+        return chances
+
     def measure_of(self, latents: Floats) -> Floats:
         scores = self.scale.inverse(latents)
         if self.outcome.kind == "score":  # between two observed scores, the nearer one counts

@@ -12,6 +12,7 @@ from mutatis.counterfactuals.baselines import (
     NearestCounterfactuals,
 )
 from mutatis.counterfactuals.reference import ReferenceCounterfactuals
+from mutatis.counterfactuals.structural import StructuralCounterfactuals
 from mutatis.counterfactuals.transport import TransportCounterfactuals
 from mutatis.errors import InputError
 from mutatis.tables.frames import listing, suggestion
@@ -19,6 +20,7 @@ from mutatis.tables.frames import listing, suggestion
 METHODS: dict[str, type[CounterfactualModel]] = {
     "transport": TransportCounterfactuals,
     "commutative": ReferenceCounterfactuals,
+    "structural": StructuralCounterfactuals,
     "nearest": NearestCounterfactuals,
     "independent": IndependentCounterfactuals,
     "ceteris-paribus": CeterisParibusCounterfactuals,

@@ -15,7 +15,7 @@ from mutatis.counterfactuals.evidence import Estimate, Evidence
 from mutatis.counterfactuals.row_maps import RowMap
 from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
-from mutatis.maps import AutoMap, DisplacementMap, PointMap
+from mutatis.maps import AutoMap, DisplacementMap, EntropicMap, FlowMap, LipschitzMap, PointMap
 from mutatis.maps.auto import PLAIN_MAPS
 from mutatis.pairwise.neighbours import closest
 from mutatis.tables.population import People
@@ -29,6 +29,9 @@ Rule = Literal[
     "quantile",
     "gaussian",
     "displacement",
+    "entropic",
+    "flow",
+    "lipschitz",
     "thesis",
 ]
 
@@ -45,6 +48,7 @@ class TransportCounterfactuals(CounterfactualModel):
     rule : str, default "auto"
         The map for continuous columns. "auto" chooses by held-out fit (see `diagnostics`) among
         "identity", "shift", "axiswise", "scale", "quantile", "gaussian" and "displacement".
+        "entropic", "flow" and "lipschitz" are `EntropicMap`, `FlowMap` and `LipschitzMap`.
         "thesis" instead moves a row as the exact plan moves the nearest fitted row.
 
     The other parameters are those of `Roles`.
@@ -159,6 +163,12 @@ class TransportCounterfactuals(CounterfactualModel):
         """The map for continuous columns, and whether it reads the other columns too."""
         if self.rule in PLAIN_MAPS:
             return PLAIN_MAPS[self.rule](), False
+        if self.rule == "entropic":
+            return EntropicMap(n_jobs=self.n_jobs), False
+        if self.rule == "flow":
+            return FlowMap(random_state=self.random_state, n_jobs=self.n_jobs), False
+        if self.rule == "lipschitz":
+            return LipschitzMap(random_state=self.random_state), False
         kind = AutoMap if self.rule == "auto" else DisplacementMap
         return kind(n_fixed=n_fixed, random_state=self.random_state), True
 

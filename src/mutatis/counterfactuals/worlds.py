@@ -9,7 +9,7 @@ from scipy import sparse
 from mutatis.arrays import Floats, Ints
 from mutatis.tables.population import People, Population
 
-OWN = -1  # in place of a profile: the person's own features
+OWN = -1  # in place of a profile: the person's own features, or invented ones
 
 
 class Worlds(NamedTuple):
@@ -18,6 +18,7 @@ class Worlds(NamedTuple):
     owner: Ints
     profile: Ints
     weight: Floats
+    invented: Floats | None = None  # each world's features, if they are nobody's
 
     @classmethod
     def of(cls, matrix: sparse.sparray, profiles: Ints) -> "Worlds":
@@ -30,10 +31,17 @@ class Worlds(NamedTuple):
     def joined(cls, parts: Sequence["Worlds"]) -> "Worlds":
         empty = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
         owner, profile, weight = (
-            np.concatenate(field) for field in zip(empty, *parts, strict=True)
+            np.concatenate([part[field] for part in (empty, *parts)]) for field in range(3)
         )
         order = np.argsort(owner, kind="stable")
-        return cls(owner[order], profile[order], weight[order])
+        blocks = [part.invented for part in parts if part.invented is not None]
+        return cls(owner, profile, weight, np.vstack(blocks) if blocks else None).take(order)
+
+    def take(self, positions: Ints) -> "Worlds":
+        invented = None if self.invented is None else self.invented[positions]
+        return Worlds(
+            self.owner[positions], self.profile[positions], self.weight[positions], invented
+        )
 
     def expected(self, values: Floats, count: int) -> Floats:
         """Each person's weighted mean of one value for each world; NaN with no counterpart."""
@@ -43,9 +51,11 @@ class Worlds(NamedTuple):
     def heaviest(self) -> "Worlds":
         order = np.lexsort((self.profile, -self.weight.round(12), self.owner))
         first = order[np.diff(self.owner[order], prepend=-1) > 0]
-        return Worlds(self.owner[first], self.profile[first], np.ones(len(first)))
+        return self.take(first)._replace(weight=np.ones(len(first)))
 
     def values(self, population: Population, people: People) -> Floats:
+        if self.invented is not None:
+            return self.invented
         theirs = population.people.values[population.typical_member[self.profile]]
         return np.where((self.profile == OWN)[:, None], people.values[self.owner], theirs)
 

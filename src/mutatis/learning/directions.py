@@ -103,7 +103,7 @@ def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: F
         matched = np.all([half.matched(people, target) for half in halves], axis=0)
         if not len(movers := np.flatnonzero(matched & (people.group != target))):
             continue
-        values = (half.best_values(people.take(movers), target) for half in halves)
+        values = (half.drawn_values(people.take(movers), target, 0) for half in halves)
         first, second = (
             (invented_points(model, inputs, movers, each, target) - points[movers]) @ axes
             for each in values

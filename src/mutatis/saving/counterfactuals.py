@@ -1,10 +1,10 @@
 """A counterfactual model is its parameters and the columns that it reads, fitted again on load."""
 
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from mutatis import counterfactuals
 from mutatis.counterfactuals import CounterfactualModel
@@ -13,6 +13,7 @@ from mutatis.saving.layout import Layout, State, parameters_of
 from mutatis.tables.columns import plain_cells
 from mutatis.tables.frames import Series, as_frame, as_list
 from mutatis.tables.population import Population
+from mutatis.tables.roles import Roles
 
 
 def _state(model: CounterfactualModel) -> State:
@@ -37,7 +38,8 @@ def _refitted(model: CounterfactualModel, state: State) -> CounterfactualModel:
     frame = as_frame(pd.DataFrame({name: _column(c) for name, c in state["table"].items()}))
     kept = set(frame.columns)
     # The features are named, so that a later version's screening cannot choose others.
-    roles = clone(model).set_params(
+    roles = replace(
+        Roles(**{role.name: getattr(model, role.name) for role in fields(Roles)}),
         features=state["features"],
         ignore=(),
         categorical=[name for name in as_list(model.categorical) if name in kept],
@@ -78,6 +80,7 @@ def _model(name: str, kind: type) -> Layout:
 LAYOUTS = [
     _model("transport counterfactuals", counterfactuals.TransportCounterfactuals),
     _model("reference counterfactuals", counterfactuals.ReferenceCounterfactuals),
+    _model("structural counterfactuals", counterfactuals.StructuralCounterfactuals),
     _model("nearest counterfactuals", counterfactuals.NearestCounterfactuals),
     _model("independent counterfactuals", counterfactuals.IndependentCounterfactuals),
     _model("ceteris paribus counterfactuals", counterfactuals.CeterisParibusCounterfactuals),

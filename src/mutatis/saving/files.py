@@ -8,25 +8,26 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from mutatis.causal.structural import SCM
 from mutatis.errors import InputError
 from mutatis.files import write_files
-from mutatis.saving import counterfactuals, maps, predictors
+from mutatis.saving import causal, counterfactuals, maps, predictors
 from mutatis.saving.archive import packed, unpacked
 from mutatis.saving.values import UnknownTypeError, decode, encode
 
-LAYOUTS = [*maps.LAYOUTS, *counterfactuals.LAYOUTS, *predictors.LAYOUTS]
+LAYOUTS = [*maps.LAYOUTS, *causal.LAYOUTS, *counterfactuals.LAYOUTS, *predictors.LAYOUTS]
 _ESTIMATORS = {layout.kind for layout in LAYOUTS if issubclass(layout.kind, BaseEstimator)}
 
 
 def save(fitted: Any, path: str | Path, *, inputs: Iterable[str | Path] = ()) -> None:
-    """Write a fitted predictor, counterfactual model or map to a file, whole or not at all.
+    """Write a fitted predictor, counterfactual or causal model, or map, whole or not at all.
 
     A predictor's file holds no training row. A counterfactual model's holds every row of the
     columns that it reads, so guard it as you guard the table.
 
     Parameters
     ----------
-    fitted : a fair predictor, a counterfactual model or a map
+    fitted : a fair predictor, a counterfactual model, an SCM or a map
     path : str or Path
         By custom it ends in ".mutatis". A file already there is replaced.
     inputs : iterable of str or Path, default=()
@@ -46,7 +47,12 @@ def as_bytes(fitted: Any) -> bytes:
     if type(fitted) not in _ESTIMATORS:
         raise InputError(
             f"Cannot save a {name}. A mutatis file holds one of mutatis's own fair predictors, "
-            "counterfactual models or maps. Save other objects with joblib."
+            "counterfactual or causal models, or maps. Save other objects with joblib."
+        )
+    if isinstance(fitted, SCM) and fitted.equations:
+        raise InputError(
+            "Cannot save equations written by hand: a mutatis file holds no code. "
+            "Keep them in a Python file."
         )
     try:
         check_is_fitted(fitted)

@@ -1,6 +1,7 @@
 """From a table, or from equations alone, to a network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +11,7 @@ import pandas as pd
 from mutatis.causal.structural.abduction import EquationLaw
 from mutatis.causal.structural.cells import floats_of
 from mutatis.causal.structural.equations import Equation
-from mutatis.causal.structural.graph import Parents
+from mutatis.causal.structural.graph import in_causal_order
 from mutatis.causal.structural.network import Cells, Network
 from mutatis.errors import InputError
 from mutatis.tables import screening
@@ -32,8 +33,11 @@ def described(series: Series, declared: bool, order: Sequence[Any]) -> Column:
     return column
 
 
-def from_equations(graph: Parents, equations: Mapping[str, Equation]) -> Network:
+@lru_cache(maxsize=16)  # an unfitted model asks at every question
+def from_equations(*written: tuple[str, Equation]) -> Network:
     """What each column holds is found by running the equations."""
+    equations = dict(written)
+    graph = in_causal_order({name: equation.causes for name, equation in written})
     network, rng, cells = Network(graph, {}, {}), np.random.default_rng(0), Cells()
     for name, causes in graph.items():
         equation, parents = equations[name], [network.columns[cause] for cause in causes]

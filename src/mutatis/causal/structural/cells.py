@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
 from mutatis.tables.columns import UNSEEN, Column, label, plain_cells
-from mutatis.tables.frames import suggestion
+from mutatis.tables.frames import Series, listing, suggestion
 
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
@@ -46,10 +46,26 @@ def _position(column: Column, level: Any, source: str) -> int:
     return column.labels.index(text)
 
 
+def written(column: Column, series: Series, values: Floats, own: Floats) -> Series:
+    """As `Column.write`, but with plain floats that all change there is nothing to convert."""
+    is_plain = series.dtype == nw.Float64 and column.kind == "number"
+    if series.implementation.is_pandas_like():  # which has other 64-bit floats too
+        is_plain &= series.to_native().dtype == np.float64
+    if is_plain and ((values < own) | (values > own)).all():
+        return nw.new_series(series.name, values, backend=series.implementation)
+    return column.write(series, values, own)
+
+
 def plain_values(column: Column, cells: Floats) -> NDArray[Any]:
     """Numbers, times or levels. A gap among levels is None."""
     if column.levels:
-        return column.cells(np.where(cells == UNSEEN, np.nan, cells)).infer_objects().to_numpy()
+        if (cells == UNSEEN).any():
+            raise InputError(
+                f"Column {column.name!r} has a level that the causal model does not know. "
+                f"Its levels are {listing(column.labels)}."
+            )
+        levels = column.cells(cells)
+        return levels.to_numpy() if levels.hasnans else levels.infer_objects().to_numpy()
     if column.kind == "number":
         return cells.copy()
     times = column.cells(cells)

@@ -27,7 +27,7 @@ _MOST_TESTS = 50_000
 _FOLDS = 5
 _BINS = 5
 _FEWEST_EXPECTED = 5
-_LEVEL = 0.05
+_LEVEL = 0.01
 _NEGLIGIBLE = 0.05
 _SHOWN = 8
 _DOUBTS = {
@@ -48,7 +48,7 @@ class NodeFit:
 
 @dataclass(frozen=True)
 class Assumption:
-    """One test. It fails if `p_value` is under 0.05 and `strength` is at least 0.05."""
+    """One test. It fails if `p_value` is under 0.01 and `strength` is at least 0.05."""
 
     about: Literal["mechanism", "graph", "noise"]
     column: str

@@ -33,10 +33,10 @@ class Domain:
     @classmethod
     def fit(cls, cases: Cases, bounds: Bounds | None) -> "Domain":
         """By default, what was never negative stays so, and a share stays within 0 and 1."""
-        distinct = cases.tally[0]
+        distinct = cases.some.tally[0]
         if bounds is None:
-            signless = distinct[0] >= 0 and cases.column.kind != "date"
-            is_share = signless and distinct[-1] <= 1
+            signless = cases.values.min() >= 0 and cases.column.kind != "date"
+            is_share = signless and cases.values.max() <= 1
             bounds = 0.0 if signless else -np.inf, 1.0 if is_share else np.inf
         elif np.shape(bounds) != (2,) or None in bounds or not bounds[0] < bounds[1]:
             raise InputError(
@@ -53,6 +53,8 @@ class Domain:
         """A whole number stands for any that rounds to it, and chance says which."""
         if self.whole:
             shifts = np.floor(shifts + (0.5 if chances is None else chances))
+        if np.isinf([self.low, self.high]).all():
+            return own + shifts
         return np.clip(own + shifts, np.minimum(self.low, own), np.maximum(self.high, own))
 
     def unrounded(self, own: Floats, chances: Floats) -> Floats:
@@ -68,7 +70,8 @@ class AdditiveLaw(Law):
     @classmethod
     def fit(cls, cases: Cases, estimator: Any, bounds: Bounds | None) -> "AdditiveLaw":
         regression = regress(cases, cases.values, estimator)
-        noise = Noise.fit(cases.values - regression.mean(cases.causes), cases.weights)
+        some = cases.some
+        noise = Noise.fit(some.values - regression.mean(some.causes), some.weights)
         return cls(regression, noise, Domain.fit(cases, bounds))
 
     @property

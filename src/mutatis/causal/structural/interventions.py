@@ -24,7 +24,7 @@ def read_intervention(
                 f"do gives {len(values):,} values of {name!r} for {count:,} rows. "
                 "Give one value, or one for each row."
             )
-        values = np.broadcast_to(values, count)
+        values = np.broadcast_to(values, count).copy()
         if (np.isnan(values) & ~np.isnan(own.get(name, 0.0))).any():
             raise InputError(f"do gives {name!r} a missing value. Give each row a value to take.")
         integers = frame is not None and frame.get_column(name).dtype.is_integer()

@@ -5,7 +5,7 @@ each person. `chances` are numbers in [0, 1) that stand for the noise, or for it
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,9 @@ from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.tables.columns import Column
 
+BATCH = 10_000  # rows, few enough to stay in the processor's cache
 _MOST_KNOTS = 2_000
+_ENOUGH = 20_000
 
 
 class Law(ABC):
@@ -64,13 +66,21 @@ class Cases:
         return Cases(self.column, self.parents, *chosen, self.seed)
 
     @cached_property
+    def some(self) -> "Cases":
+        """Enough rows to see the shape of a distribution: one from each stretch of the table."""
+        if len(self.values) <= _ENOUGH:
+            return replace(self)  # a copy, as holding itself would delay its release
+        places = np.arange(_ENOUGH) + np.random.default_rng(self.seed).random(_ENOUGH)
+        return self.take((places * len(self.values) / _ENOUGH).astype(int))
+
+    @cached_property
     def tally(self) -> tuple[Floats, Ints]:
         """The distinct values, and how many rows have each."""
         return np.unique(self.values, return_counts=True)
 
     @cached_property
     def is_whole(self) -> bool:
-        return bool((self.values == np.rint(self.values)).all())
+        return all((part == np.rint(part)).all() for part in (self.values[:100], self.values))
 
 
 @dataclass(frozen=True)

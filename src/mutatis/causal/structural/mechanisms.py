@@ -110,8 +110,8 @@ def _named(name: str, has_levels: bool, is_tied: bool) -> Any:
 
 def _is_tied(cases: Cases) -> bool:
     """Whether a number is 0/1, a small count or a rating, or has one very common value."""
-    distinct, counts = cases.tally
-    rows = len(cases.values)
+    distinct, counts = cases.some.tally
+    rows = len(cases.some.values)
     if len(distinct) <= 2:
         return rows > 2
     few = cases.is_whole and len(distinct) <= min(BANDS, rows / _ROWS_PER_VALUE)

@@ -1,14 +1,14 @@
 """A graph with a law for each column, working on cells as floats."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from mutatis.arrays import Floats, Ints
+from mutatis.arrays import Floats, Ints, Mask
 from mutatis.causal.structural.graph import Parents, downstream
-from mutatis.causal.structural.laws import Cases, Law
+from mutatis.causal.structural.laws import BATCH, Cases, Law
 from mutatis.causal.structural.mechanisms import Choices, fit_law
 from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import distinct_rows, lots
@@ -19,7 +19,7 @@ Cells: TypeAlias = dict[str, Floats]
 Chances: TypeAlias = Callable[[str], Floats]
 
 MOST_WORLDS = 50_000_000
-_BATCH = 200_000
+_WORLDS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -75,22 +75,23 @@ class Network:
         before = self.filled(cells)
         after = before | {name: np.where(np.isnan(do[name]), before[name], do[name]) for name in do}
         changed = {name: differ(after[name], before[name]) for name in do}
+        found = dict(do)
         for name in self._moving(cells, do):
             own, law = before[name], self.laws[name]
             stirred = np.any([changed[p] for p in self.graph[name] if p in changed], axis=0)
             gaps, values = np.isnan(cells[name]), own.copy()
-            old, new = (self.causes(name, side, len(own)) for side in (before, after))
-            for rows in _batches(np.flatnonzero(stirred & ~gaps)):
-                luck = chances(name)[rows] if chances and law.is_random else None
-                moved = law.moved(own[rows], old[:, rows], new[:, rows], luck)
+            luck = chances(name) if chances and law.is_random else None
+            for rows in _batches(stirred & ~gaps):
+                old, new = (
+                    np.array([s[p][rows] for p in self.graph[name]]) for s in (before, after)
+                )
+                moved = law.moved(own[rows], old, new, None if luck is None else luck[rows])
                 values[rows] = self._checked(name, moved)
             if not self.columns[name].levels and (hidden := stirred & gaps).any():
-                values[hidden] = law.expected(new[:, hidden])
+                values[hidden] = law.expected(self.causes(name, after, len(own))[:, hidden])
             after[name], changed[name] = values, differ(values, own)
-        moved_cells = {
-            name: np.where(np.isnan(cells[name]), np.nan, after[name]) for name in changed
-        }
-        return moved_cells | do
+            found[name] = np.where(gaps, np.nan, values) if gaps.any() else values
+        return found
 
     def worlds(self, cells: Cells, do: Cells, draws: int, seed: int) -> tuple[Ints, Floats, Cells]:
         """Each row's distinct counterfactuals among some draws: their rows, weights and cells."""
@@ -102,7 +103,7 @@ class Network:
                 f"{draws:,} draws for each of {count:,} rows are over the limit of "
                 f"{MOST_WORLDS:,}. Ask for fewer draws, or give fewer rows at a time."
             )
-        parts, step = [], max(1, _BATCH // draws)
+        parts, step = [], max(1, _WORLDS_AT_ONCE // draws)
         with reporting("Drawing counterfactuals") as report:
             for start in range(0, count, step):
                 report(f"row {start:,} of {count:,}")
@@ -165,8 +166,11 @@ def taken(cells: Mapping[str, Floats], rows: Ints) -> Cells:
     return {name: values[rows] for name, values in cells.items()}
 
 
-def _batches(rows: Ints) -> list[Ints]:
-    return [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+def _batches(chosen: Mask) -> Sequence[Ints | slice]:
+    if chosen.all():  # slices copy nothing
+        return [slice(start, start + BATCH) for start in range(0, len(chosen), BATCH)]
+    rows = np.flatnonzero(chosen)
+    return [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
 
 
 def _without_gaps(cases: Cases) -> Cases:

@@ -1,5 +1,6 @@
 """Predict a column from its parents, with a linear model or the user's estimator."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
 from mutatis.arrays import Floats, Ints
-from mutatis.causal.structural.laws import Cases
+from mutatis.causal.structural.laws import BATCH, Cases
 from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.tables.encoding import LevelCode
@@ -67,9 +68,17 @@ def regress(cases: Cases, targets: Floats, estimator: Any = None) -> Regression:
     if estimator is not None and np.ptp(inputs, axis=1).any():
         return Regression(codes, _fitted(estimator, inputs, targets, cases))
     shares = cases.weights / cases.weights.sum()
-    standard, centres, units = _standardised(inputs, shares)
-    mean, weighed = targets @ shares, standard * shares
-    slopes = np.linalg.lstsq(weighed @ standard.T, weighed @ (targets - mean), _COLLINEAR)[0]
+    centres, mean = inputs @ shares, targets @ shares
+    moments, products = np.zeros((len(inputs), len(inputs))), np.zeros(len(inputs))
+    for start in range(0, len(shares), BATCH):
+        rows = slice(start, start + BATCH)
+        centred = inputs[:, rows] - centres[:, None]
+        weighed = centred * shares[rows]
+        moments += weighed @ centred.T
+        products += weighed @ (targets[rows] - mean)
+    units = _units(inputs, np.diag(moments))
+    correlations = moments / np.outer(units, units)
+    slopes = np.linalg.lstsq(correlations, products / units, _COLLINEAR)[0]
     return Regression(codes, _in_own_units(np.array([mean]), slopes[None], centres, units))
 
 
@@ -82,11 +91,15 @@ def classify(cases: Cases, labels: Ints, estimator: Any = None) -> Regression:
         return Regression(codes, _fitted(estimator, inputs, labels, cases), classes)
     kept, copies = distinct_rows(np.column_stack([cases.causes.T, labels]))
     weights = np.bincount(copies, cases.weights / cases.weights.mean())
-    standard, centres, units = _standardised(inputs[:, kept], weights / weights.sum())
+    inputs, shares = inputs[:, kept], weights / weights.sum()
+    centred = inputs - (centres := inputs @ shares)[:, None]
+    units = _units(inputs, centred**2 @ shares)
     small = len(classes) * len(inputs) <= _MOST_NEWTON_UNKNOWNS
     solver = "newton-cholesky" if small else "lbfgs"
     model = LogisticRegression(C=_INVERSE_RIDGE, solver=solver, max_iter=1000)
-    model.fit(standard.T, labels[kept], sample_weight=weights)
+    with warnings.catch_warnings():  # with equal rows merged, the classes can look too many
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model.fit(centred.T / units, labels[kept], sample_weight=weights)
     intercepts, slopes = model.intercept_, model.coef_
     if len(classes) == 2:
         intercepts, slopes = np.append(0.0, intercepts), np.vstack([0 * slopes, slopes])
@@ -107,12 +120,9 @@ def _inputs(codes: list[LevelCode | None], causes: Floats) -> Floats:
     return np.vstack([code.encode(cells).T if code else cells for code, cells in pairs])
 
 
-def _standardised(inputs: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
-    centres = inputs @ shares
-    centred = inputs - centres[:, None]
-    units = np.where(np.ptp(inputs, axis=1) > 0, np.sqrt(centred**2 @ shares), np.inf)
-    centred /= units[:, None]
-    return centred, centres, units
+def _units(inputs: Floats, variances: Floats) -> Floats:
+    """Standard deviations. A constant's is infinite, so that it gets no slope."""
+    return np.where(np.ptp(inputs, axis=1) > 0, np.sqrt(variances), np.inf)
 
 
 def _in_own_units(intercepts: Floats, slopes: Floats, centres: Floats, units: Floats) -> Linear:

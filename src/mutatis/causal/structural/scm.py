@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from mutatis.arrays import Floats, Ints
 from mutatis.causal.structural import building
-from mutatis.causal.structural.cells import plain_values
+from mutatis.causal.structural.cells import plain_values, written
 from mutatis.causal.structural.checking import ModelCheck, check_network
 from mutatis.causal.structural.equations import Equation
 from mutatis.causal.structural.graph import (
@@ -28,6 +28,8 @@ from mutatis.causal.structural.network import Cells, Network
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, listing, require_columns
 from mutatis.tables.population import MOST_ROWS, check_size
+
+_ROUNDING = 1e-6
 
 
 class Distribution(NamedTuple):
@@ -127,8 +129,13 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         weights, seed = np.ones(len(frame)), whole_number("random_state", self.random_state, 0)
         self.network_ = Network.fit(nodes, columns, cells, weights, self.choices(), seed)
         self.feature_names_in_ = frame.columns
+        self.integer_columns_ = [n for n in nodes if frame.get_column(n).dtype.is_integer()]
         self._model_row = frame[[0]][:, [frame.columns.index(name) for name in nodes]]
         return self
+
+    def holds_integers(self, name: str) -> bool:
+        """Whether a column had an integer type in the fitted table."""
+        return name in getattr(self, "integer_columns_", ())
 
     def choices(self) -> Choices:
         """The mechanisms and the equations together, checked."""
@@ -155,10 +162,10 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         cells = network.sample(count, settings, whole_number("random_state", seed, 0))
         if model_row is None:
             plain = {name: plain_values(network.columns[name], cells[name]) for name in cells}
-            whole = [name for name in cells if _holds_whole_numbers(plain[name])]
+            whole = [name for name in cells if name not in do and _holds_whole_numbers(plain[name])]
             return pd.DataFrame(plain).astype(dict.fromkeys(whole, np.int64))
         frame = nw.maybe_reset_index(model_row[np.zeros(count, np.int64)])
-        return _written(network, frame, cells, dict.fromkeys(cells, np.full(count, np.nan)))
+        return self._written(frame, cells, dict.fromkeys(cells, np.full(count, np.nan)))
 
     def counterfactuals(self, rows: Any, do: Mapping[str, Any]) -> Any:
         """Each row as it would be if some columns were set, in the same type of table.
@@ -173,7 +180,7 @@ class SCM(BaseEstimator):  # type: ignore[misc]
             For each column to set, one value, or a sequence with a value for each row.
         """
         frame, network, cells, settings = self._query(rows, do)
-        return _written(network, frame, network.counterfactual(cells, settings), cells)
+        return self._written(frame, network.counterfactual(cells, settings), cells)
 
     def counterfactual_distribution(
         self, rows: Any, do: Mapping[str, Any], draws: int = 100
@@ -185,7 +192,7 @@ class SCM(BaseEstimator):  # type: ignore[misc]
             return Distribution(np.arange(len(frame)), np.ones(len(frame)), frame.to_native())
         owners, weights, found = network.worlds(cells, settings, draws, self.random_state)
         own = {name: cells[name][owners] for name in found}
-        return Distribution(owners, weights, _written(network, frame[owners], found, own))
+        return Distribution(owners, weights, self._written(frame[owners], found, own))
 
     def check(self, table: Any) -> ModelCheck:
         """How well the assumptions fit a table, judged on rows left out of each of five fits."""
@@ -203,7 +210,20 @@ class SCM(BaseEstimator):  # type: ignore[misc]
                 f"The causal model has no mechanism for {listing(unknown)}. Call fit with a "
                 "table, or give every column an equation."
             )
-        return building.from_equations(nodes, equations)
+        return building.from_equations(*equations.items())
+
+    def _written(self, frame: Frame, cells: Cells, own: Cells) -> Any:
+        columns, changed = self._network().columns, []
+        for name, values in cells.items():
+            series = frame.get_column(name)
+            integers = series.dtype.is_integer() and not self.holds_integers(name)
+            if integers and (np.abs(values - np.rint(values)) > _ROUNDING).any():
+                raise InputError(
+                    f"Column {name!r} holds integers here, and its counterfactuals have "
+                    "fractions. Convert it to floats."
+                )
+            changed.append(written(columns[name], series, values, own[name]))
+        return (frame.with_columns(*changed) if changed else frame).to_native()
 
     def _query(self, rows: Any, do: Mapping[str, Any]) -> tuple[Frame, Network, Cells, Cells]:
         network, frame = self._network(), as_frame(rows)
@@ -231,8 +251,3 @@ def _settings(do: Any) -> Mapping[str, Any]:
 
 def _holds_whole_numbers(values: Any) -> bool:
     return values.dtype.kind == "f" and bool(((values % 1 == 0) & (abs(values) < 2**53)).all())
-
-
-def _written(network: Network, frame: Frame, cells: Cells, own: Cells) -> Any:
-    changed = [network.columns[n].write(frame.get_column(n), cells[n], own[n]) for n in cells]
-    return (frame.with_columns(*changed) if changed else frame).to_native()

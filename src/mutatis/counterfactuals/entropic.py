@@ -1,0 +1,77 @@
+"""Counterfactuals by entropic transport."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mutatis import transport
+from mutatis.arrays import Floats
+from mutatis.counterfactuals.transport import Rule, TransportCounterfactuals
+from mutatis.counterfactuals.worlds import Worlds
+from mutatis.errors import InputError
+from mutatis.maps import EntropicMap, PointMap
+from mutatis.maps.clouds import Cloud
+from mutatis.maps.entropic import default_epsilon
+from mutatis.transport.checks import positive
+
+_MOST_DRAWS = 1000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EntropicCounterfactuals(TransportCounterfactuals):
+    """Like `TransportCounterfactuals`, but a person has many near partners rather than a few.
+
+    Parameters
+    ----------
+    epsilon : float, optional
+        The blur, as a squared distance between encoded rows. By default it follows their spread.
+    draws : int, default 16
+        Everyone is coupled with everyone, so a row's `pairs` are this many draws from the plan.
+    rule : str, default "entropic"
+        The map for continuous columns.
+    """
+
+    epsilon: float | None = None
+    draws: int = 16
+    rule: Rule = "entropic"
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        if self.epsilon is not None:
+            positive(self.epsilon, "epsilon")
+        if self.draws not in range(1, _MOST_DRAWS + 1):
+            raise InputError(
+                f"`draws` is {self.draws!r}. Give a whole number from 1 to {_MOST_DRAWS:,}."
+            )
+        self._blurred_plans: dict[tuple[int, ...], transport.EntropicPlan] = {}
+
+    def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
+        population = self.population_
+        profiles, points = population.profiles(target, stratum), population.encoder.encode(values)
+        drawn = self._blurred_plan(group, stratum, target).draw(
+            points, self.draws, self.random_state
+        )
+        owners = np.repeat(np.arange(len(values)), self.draws)
+        counts = sparse.csr_array(
+            (np.ones(drawn.size), (owners, drawn.ravel())), (len(values), len(profiles))
+        )
+        return Worlds.of(counts, profiles)
+
+    def _blurred_plan(self, group: int, stratum: int, target: int) -> transport.EntropicPlan:
+        if (key := (group, stratum, target)) not in self._blurred_plans:
+            population = self.population_
+            sides = (population.profiles(code, stratum) for code in (group, target))
+            x, y = (
+                Cloud(population.profile_points(s), population.profile_weights[s]) for s in sides
+            )
+            epsilon = self.epsilon or default_epsilon(x, y)
+            self._blurred_plans[key] = transport.sinkhorn(
+                x.points, y.points, x.weights, y.weights, epsilon=epsilon, n_jobs=self.n_jobs
+            )
+        return self._blurred_plans[key]
+
+    def _point_map(self, n_fixed: int) -> tuple[PointMap, bool]:
+        if self.rule == "entropic":
+            return EntropicMap(self.epsilon, n_jobs=self.n_jobs), False
+        return super()._point_map(n_fixed)
