@@ -13,7 +13,7 @@ from mutatis.causal.effects.terms import Term
 
 BALANCED = 0.1  # the customary bound on a standardised difference
 _FEW_ROWS = 30
-_THIN_SHARE = 0.02
+_THIN_SHARE = 0.05
 
 
 class Balance(NamedTuple):

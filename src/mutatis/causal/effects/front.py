@@ -111,13 +111,13 @@ def effect(
     roles = replace(roles, compare=labels, random_state=random_state)
     with reporting("Estimating the effect") as report:
         study, meaning, columns, left_out = read_study(frame, roles, outcome, favorable, counts)
-        _require_two_each(study, labels, "usable rows")
+        _require_two_each(study, labels)
         if not study.terms:
             method, settings = "difference", Settings(estimand, level)
         elif trim:
             kept = overlap.trimmed(study, estimand, trim)
             study, left_out["trimmed"] = study.take(kept), int((~kept).sum())
-            _require_two_each(study, labels, "rows that overlap")
+            overlap.require_survivors(study, left_out["trimmed"])
         report("comparing the groups")
         estimate, notes = methods.run(study, method, settings)
     left_out["no match"] = int(study.target(estimand).sum() - estimate.target.sum())
@@ -156,11 +156,11 @@ def _check_names(frame: Any, named: dict[str, Any]) -> None:
                 )
 
 
-def _require_two_each(study: Study, labels: tuple[str, str], rows: str) -> None:
+def _require_two_each(study: Study, labels: tuple[str, str]) -> None:
     for value, arm in zip(labels, study.arms, strict=True):
         if arm.sum() < 2:
             raise InputError(
-                f"Among the {len(arm):,} {rows}, {arm.sum()} have the treatment {value!r}. "
+                f"Among the {len(arm):,} usable rows, {arm.sum()} have the treatment {value!r}. "
                 "Each group needs two or more."
             )
 

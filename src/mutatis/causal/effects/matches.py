@@ -46,16 +46,14 @@ def along_propensity(study: Study, matches: Matches, basis: str) -> Estimate:
     model, weights, matched = study.logistic, matches.weights, matches.matched
     trend = _trend_terms(model.score, min(arm.sum() for arm in study.arms))
     residuals, gains = np.empty(len(weights)), np.zeros(len(weights))
-    slope = np.zeros(model.basis.shape[1])
     for sign, arm in zip((-1, 1), study.arms, strict=True):
-        terms, covariates = trend[arm], model.basis[arm]
+        terms = trend[arm]
         solver = np.linalg.pinv(terms, rcond=1e-8)
         fitted = trend @ (solver @ study.outcome[arm])
         gains += sign * fitted.clip(study.outcome.min(), study.outcome.max())
         leverage = np.einsum("ij,ji->i", terms, solver)
         residuals[arm] = (study.outcome - fitted)[arm] / np.sqrt(np.maximum(1 - leverage, 1e-6))
-        lent = (matches.lent * residuals)[arm] / matched.sum()
-        slope -= lent @ covariates - (lent @ terms) @ (solver @ covariates)
+    slope = -(matches.lent * residuals) @ model.basis / matched.sum()
     influence = (
         study.sign * weights * residuals
         + matched * (gains - gains[matched].mean()) / matched.sum()
