@@ -296,6 +296,8 @@ def test_a_bad_model_is_named(table, options, message):
         ({"age": "old"}, "must hold numbers"),
         ({"age": None}, "missing value"),
         ({"pay": np.inf}, "infinite"),
+        ({"age": [1, [2], 3, 4, 5]}, "flat sequence"),
+        ({"age": lambda age: age + 1}, "flat sequence"),
         ("sex", "Give a dict"),
     ],
 )

@@ -28,7 +28,7 @@ _UNITS = {
 _COLUMN_FIELDS = "group", "versus", "column", "unit", "structural", "transport", "distance"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Disagreement:
     """Print it for a summary. Both tables are in the fitted table's library.
 
@@ -46,7 +46,7 @@ class Disagreement:
     columns: Any
     people: Any
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = [
             "  {column!r}, {group!r} as {versus!r}: {distance:.2f} apart. Mean change ({unit}): "
             "{structural:+z,.4g} by the graph, {transport:+z,.4g} by transport.".format(**row)

@@ -22,6 +22,8 @@ from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, Names, as_list, require_columns
 from mutatis.tables.population import People, Population
 
+MOST_CELLS = 500_000_000
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class StructuralCounterfactuals(CounterfactualModel):
@@ -98,6 +100,11 @@ class StructuralCounterfactuals(CounterfactualModel):
         owners, weights, found = self._causal.network.worlds(
             cells, do, self.draws, self.random_state
         )
+        if len(owners) * values.shape[1] > MOST_CELLS and len(owners) > count:
+            raise InputError(
+                f"{len(owners):,} worlds of {values.shape[1]:,} features are over the limit of "
+                f"{MOST_CELLS:,} cells. Give fewer `draws`, rows or features."
+            )
         invented = self._causal.features(values[owners], found)
         return Worlds(owners, np.full(len(owners), OWN), weights, invented)
 

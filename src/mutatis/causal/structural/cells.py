@@ -1,11 +1,13 @@
 """Values that people and their functions give, as a column's floats, and back."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_list_like
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
@@ -17,7 +19,7 @@ _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 def floats_of(column: Column, given: Any, source: str) -> Floats:
     """One value or a sequence of them, which must all be possible in the column."""
-    cells = _as_pandas(given)
+    cells = _as_pandas(column, given)
     if not column.levels:
         return column.read(nw.from_native(cells, series_only=True))
     codes, found = pd.factorize(cells)
@@ -25,12 +27,19 @@ def floats_of(column: Column, given: Any, source: str) -> Floats:
     return np.array([*positions, np.nan], np.float64)[codes]
 
 
-def _as_pandas(given: Any) -> Any:
+def _as_pandas(column: Column, given: Any) -> Any:
     if isinstance(series := nw.from_native(given, series_only=True, pass_through=True), nw.Series):
         return plain_cells(series)
-    if np.ndim(given) > 1:
-        raise InputError(f"Expected one value for each row, not the shape {np.shape(given)}.")
-    return pd.Series(given if np.ndim(given) else [np.asarray(given)[()]])
+    if not is_list_like(given):
+        given = [given[()] if isinstance(given, np.ndarray) else given]
+    if isinstance(given, np.ndarray) and given.ndim == 1:
+        return pd.Series(given)
+    unordered, given = isinstance(given, Set | Mapping | pd.DataFrame), list(given)
+    if unordered or any(is_list_like(value) or callable(value) for value in given):
+        raise InputError(
+            f"Column {column.name!r} takes one value, or a flat sequence with one for each row."
+        )
+    return pd.Series(given)
 
 
 def _position(column: Column, level: Any, source: str) -> int:

@@ -58,7 +58,7 @@ class Assumption:
     fails: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ModelCheck:
     """Print it for a summary. Passing is no proof: other graphs can fit the same table.
 
@@ -81,7 +81,7 @@ class ModelCheck:
         tests = pd.DataFrame(list(map(asdict, self.assumptions)), columns=names)
         return pd.DataFrame(list(map(asdict, self.nodes))), tests
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         width = max(len(repr(node.column)) for node in self.nodes)
         lines = [
             f"  {node.column!r:<{width}}  {node.mechanism}"

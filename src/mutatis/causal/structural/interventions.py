@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from mutatis.causal.structural.cells import floats_of
 from mutatis.causal.structural.network import Cells, Network
@@ -19,7 +20,7 @@ def read_intervention(
     for name, given in do.items():
         column = network.columns[name]
         values = floats_of(column, given, "given in do")
-        if np.ndim(given) and len(values) != count:
+        if is_list_like(given) and len(values) != count:
             raise InputError(
                 f"do gives {len(values):,} values of {name!r} for {count:,} rows. "
                 "Give one value, or one for each row."
