@@ -267,7 +267,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=200)
     parser.add_argument("--peer-python")
-    parser.add_argument("--peer-seconds", type=float, default=8, help="4 times that for random")
+    parser.add_argument("--peer-seconds", type=float, default=6, help="4 times that for random")
     parser.add_argument("--cache", type=Path, help="a JSON file that keeps DiCE's results")
     parser.add_argument("--only", choices=["dice", "optimum"])
     parser.add_argument("--peer-job", help=argparse.SUPPRESS)

@@ -26,6 +26,12 @@ def test_every_row_gets_an_answer_within_the_limits(run, loans):
     assert answers["income"][refused].equals(loans["income"][refused].clip(46_000))
 
 
+def test_one_person_with_an_empty_text_cell_is_read_as_the_data_is(run):
+    Path("one.csv").write_text("applicant,sex,income,contract\nA1,Female,50000,\n")
+    done = run(f"{COMMAND.replace('loans', 'one')} --data loans.csv --fixed sex --fixed income")
+    assert "fill in contract with 'full time'" in done.out
+
+
 def test_groups_are_compared(run, loans):
     done = run(f"{COMMAND} --group sex --reference Male --answers 2")
     assert "Less Male: found +0.0%" in done.out

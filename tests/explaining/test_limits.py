@@ -171,6 +171,23 @@ def test_a_level_that_gives_away_another_sex_is_not_offered():
     assert answers["found"].tolist() == [False, False, True, True]
 
 
+def test_a_categorical_gains_the_level_that_it_lacks(people):
+    rows = people[people["region"] == "South"][:3].astype({"region": "category"})
+    answers = recourse(lambda t: t["region"] == "West", rows, data=people, fixed="sex")
+    assert answers["region"].dtype == "category"
+    assert set(answers["region"]) == {"West"}
+
+
+def test_a_decision_that_the_probabilities_do_not_show_has_the_last_word(grid):
+    class Vetoing(LogisticRegression):
+        def predict(self, table):  # no row of the data is vetoed
+            return super().predict(table) & ~((table["a"] < 75) & (table["b"] == -1))
+
+    model = Vetoing().fit(grid, grid["a"] > 50)
+    answer = recourse(model, grid[:1].assign(b=-1), data=grid, fixed=["b", "c"])
+    assert answer["a"].item() == 75
+
+
 def test_a_risk_is_brought_below_its_threshold(grid):
     answers = recourse(
         lambda t: t["a"], grid[1:2], data=grid, fixed=[], threshold=30, lower_is_better=True

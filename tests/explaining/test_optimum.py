@@ -11,14 +11,13 @@ from sklearn.tree import DecisionTreeClassifier
 from mutatis import recourse
 
 
-@pytest.mark.parametrize("gives", ["scores", "decisions"])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_linear_model_is_within_one_percent_of_the_linear_programme(seed, gives):
-    random = np.random.default_rng(seed)
-    table = pd.DataFrame(random.uniform(-1, 1, (500, 6)) * [1, 10, 1e3, 0.01, 5, 2])
+@pytest.mark.parametrize(("width", "gives"), [(6, "scores"), (6, "decisions"), (36, "scores")])
+def test_a_linear_model_is_within_one_percent_of_the_linear_programme(width, gives):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(-1, 1, (500, width)) * np.resize([1, 10, 1e3, 0.01], width))
     table = table.add_prefix("x")
-    scales, factors = table.std(ddof=0).to_numpy(), random.uniform(0.5, 2, 6)
-    slopes, rows = random.normal(size=6) / scales, table[:40]
+    scales, factors = table.std(ddof=0).to_numpy(), random.uniform(0.5, 2, width)
+    slopes, rows = random.normal(size=width) / scales, table[:40]
     bar = np.quantile(table @ slopes, 0.9)
     model = {"scores": lambda t: t @ slopes, "decisions": lambda t: t @ slopes >= bar}[gives]
     answers = recourse(
@@ -32,7 +31,7 @@ def test_a_linear_model_is_within_one_percent_of_the_linear_programme(seed, give
     )
     for own, cost in zip(rows.to_numpy(), answers["cost"], strict=True):
         room = np.concatenate([table.max() - own, own - table.min()])
-        room[[0, 6, 7]] = 0
+        room[[0, width, width + 1]] = 0
         least = optimize.linprog(
             np.tile(factors / scales, 2),
             [np.concatenate([-slopes, slopes])],

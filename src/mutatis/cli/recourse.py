@@ -53,7 +53,7 @@ class RecourseOptions(CausalOptions):
     ignore
         A column that plays no part, such as the true outcome. Repeatable.
     budget
-        The most candidates tried for each answer.
+        The most candidates tried for each answer. By default 5,000, and more on wide tables.
     """
 
     fixed: Several = None
@@ -72,7 +72,7 @@ class RecourseOptions(CausalOptions):
     indirect: Several = None
     count_consequences: Switch = False
     ignore: Several = None
-    budget: int = 5_000
+    budget: int | None = None
 
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
@@ -138,6 +138,7 @@ def recourse(
         options.categorical = [*decider.coded_columns, *(options.categorical or [])]
     settings, rows = options.settings(), options.read(file).frame
     settings["data"] = options.read(data).frame if data else rows
+    rows = _typed_like(rows, settings["data"])
     if options.edge or options.scm or options.mechanism:
         settings["scm"] = options.causal_model().fit(settings["data"])
     if group:
@@ -149,6 +150,15 @@ def recourse(
     write_files({out: csv_text(answers)}, inputs=inputs)
     lines = [*summary(answers, rows, _SHOWN_ANSWERS), *comparison, "", f"Wrote {out}."]
     print(*map(printable, lines), sep="\n")
+
+
+def _typed_like(rows: Any, data: Any) -> Any:
+    """In a short file, a column may show only gaps, or only whole numbers."""
+    for name in rows.columns.intersection(data.columns):
+        kinds = rows[name].dtype.kind + data[name].dtype.kind
+        if kinds == "if" or (rows[name].isna().all() and kinds[1] not in "iub"):
+            rows = rows.astype({name: data[name].dtype})
+    return rows
 
 
 def _check_roles(options: RecourseOptions, group: list[str] | None, compares: bool) -> None:

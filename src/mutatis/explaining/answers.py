@@ -8,7 +8,9 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
-from mutatis.explaining.problem import Batch, Problem
+from mutatis.explaining.batch import Batch
+from mutatis.explaining.candidates import with_room
+from mutatis.explaining.problem import Problem
 from mutatis.explaining.rules import Rules
 from mutatis.explaining.sentences import ACCEPTED, NONE_FOUND, sentences
 from mutatis.explaining.trials import places_in_line
@@ -40,7 +42,7 @@ def recourse(
     categorical: Names = (),
     ordered: Mapping[str, Sequence[Any]] | None = None,
     ignore: Names = (),
-    budget: int = 5_000,
+    budget: int | None = None,
     random_state: int = 0,
 ) -> Any:
     """Find the cheapest changes after which a model accepts each row.
@@ -63,8 +65,8 @@ def recourse(
     increase_only, decrease_only : list of str
         One-way columns.
     ranges : dict, optional
-        What a column may be changed to: `(lowest, highest)`, either of which may be None, or a
-        list of a category's levels. By default, what `data` shows.
+        What a column may be changed to: `(lowest, highest)`, or a list of a category's levels.
+        By default, and for an end that is None, what `data` shows.
     costs : dict, optional
         A factor on a column's cost, 1 by default.
     change_cost : float, default 0
@@ -86,8 +88,9 @@ def recourse(
         Columns of codes, and the order of a category's levels, as in `audit`.
     ignore : list of str
         Columns that play no part, such as an identifier or the true outcome.
-    budget : int, default 5000
-        The most candidates tried for each answer.
+    budget : int, optional
+        The most candidates tried for each answer. By default 5,000, or 250 for each column that
+        can change if that is more.
     random_state : int, default 0
 
     Returns
@@ -130,7 +133,8 @@ def recourse(
     frame = as_frame(rows)
     meaning = {"favorable": favorable, "threshold": threshold, "lower_is_better": lower_is_better}
     problem = Problem(model, frame, as_frame(data), rules, **meaning)
-    return _table(frame, _parts(problem, nw.maybe_reset_index(frame)), numbered=n_answers > 1)
+    parts = _parts(problem, with_room(nw.maybe_reset_index(frame), problem.axes))
+    return _table(frame, parts, numbered=n_answers > 1)
 
 
 def cheapest_answers(answers: Any, rows: Any) -> tuple[Floats, list[str]]:
@@ -181,12 +185,12 @@ def _parts(problem: Problem, frame: Frame) -> list[_Part]:
 
 
 def _answered(batch: Batch, rows: Ints) -> _Part:
-    found, worlds = batch.search(), batch.problem.worlds
+    found, reached = batch.search(), batch.problem.consequences.reached
     after, acted = (
         batch.after(found.who, found.values),
         batch.space.changed(found.who, found.values),
     )
-    texts = sentences(batch.people[found.who], after, worlds.columns, acted, list(worlds.reached))
+    texts = sentences(batch.people[found.who], after, batch.writer.columns, acted, reached)
     return _Part(after, rows[found.who], found.costs, acted.sum(axis=1), texts)
 
 

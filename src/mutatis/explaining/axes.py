@@ -65,9 +65,9 @@ def feature(name: str, rows: Frame, data: Frame, rules: Rules) -> Column | None:
     return replace(column, levels=(*column.levels, *(v for v in own if label(v) not in known)))
 
 
-def axis(column: Column, values: Floats, series: Series, rules: Rules) -> Axis:
-    """From the column's `values` in the data, and the `series` that must hold the answers."""
-    name, present = column.name, values[~np.isnan(values)]
+def axis(column: Column, rows: Frame, data: Frame, rules: Rules) -> Axis:
+    name, values = column.name, column.read(data.get_column(column.name))
+    present, series = values[~np.isnan(values)], rows.get_column(name)
     weight = float(rules.costs.get(name, 1.0))
     if column.kind == "category":
         levels = _offered_levels(column, present, rules.ranges.get(name))

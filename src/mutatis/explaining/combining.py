@@ -1,5 +1,7 @@
 """Learn what each single change is worth, and try the sums that should just be enough."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
@@ -12,10 +14,22 @@ _FIRST_STEPS = np.array([np.inf, 0.7, 0.2])  # in a column's scale
 _SHARES = np.array([1.0, 0.75, 0.5, 0.3, 0.15])  # of the cost to beat
 _FRONT = 60  # sums kept for each person
 _TRIED = 8  # on each side of the threshold
+_BOLDNESS = 0.01  # of moves with the same gain for their cost, prefer the longest
 
 
-def combine(ledger: Ledger, anchors: Floats, people: Ints) -> Trials:
-    """Change one column of each person's anchor at a time, and then several."""
+class _Moves(NamedTuple):
+    rows: Ints  # positions among the people
+    along: Ints
+    values: Floats
+    gains: Floats
+
+
+def combine(ledger: Ledger, anchors: Floats, people: Ints) -> tuple[Trials, Trials]:
+    """Change one column of each person's anchor at a time, and then several.
+
+    Returns all the trials, and apart from them each person's greedy sum. That one may overshoot
+    and look dear, but for a linear model it shortens to the optimum.
+    """
     space = ledger.space
     rows, along, values = _single_moves(space, people, ledger.best.costs[people])
     moved = differ(values, anchors[rows, along])
@@ -31,8 +45,11 @@ def combine(ledger: Ledger, anchors: Floats, people: Ints) -> Trials:
     undoing[rows[is_own], along[is_own]] = gains[is_own]
     gains, start = gains - undoing[rows, along], start + undoing.sum(axis=1)
     useful = np.isfinite(gains) & (gains > 0) & np.isfinite(start[rows])
-    moves = rows[useful], along[useful], values[useful], gains[useful]
-    return tried.join(ledger.ask(*_promising_sums(ledger, people, start, *moves)))
+    moves = _Moves(rows[useful], along[useful], values[useful], gains[useful])
+    greedy = _greedy_sums(space, people, start, moves)
+    promising = _promising_sums(ledger, people, start, moves)
+    sums = ledger.ask(np.append(greedy[0], promising[0]), np.vstack([greedy[1], promising[1]]))
+    return tried.join(sums), sums.take(np.arange(len(greedy[0])))
 
 
 def _single_moves(space: Space, people: Ints, bounds: Floats) -> tuple[Ints, Ints, Floats]:
@@ -66,17 +83,27 @@ def _worth_trying(space: Space, people: Ints, k: int, bounds: Floats) -> Floats:
     return np.hstack([origin, origin + steps, landmarks])
 
 
+def _greedy_sums(space: Space, people: Ints, start: Floats, moves: _Moves) -> tuple[Ints, Floats]:
+    """Each column's most rewarding move, the best value first, until they are enough."""
+    rows, along, values, gains = moves
+    rates = gains / space.cost_along(people[rows], along, values)
+    best = least(rows * len(space.axes) + along, -rates * gains**_BOLDNESS)
+    best = best[np.lexsort((-rates[best], rows[best]))]
+    places, table = places_in_line(rows[best]), np.zeros((len(people), len(space.axes) + 1))
+    table[rows[best], places + 1] = gains[best]
+    earlier = table.cumsum(axis=1)[rows[best], places]
+    best = best[(start[rows[best]] + earlier <= 0) & (places < space.max_changes)]
+    sums = space.own[people]
+    sums[rows[best], along[best]] = values[best]
+    several = np.bincount(rows[best], minlength=len(people)) > 1
+    return people[several], sums[several]
+
+
 def _promising_sums(
-    ledger: Ledger,
-    people: Ints,
-    start: Floats,
-    rows: Ints,
-    along: Ints,
-    values: Floats,
-    gains: Floats,
+    ledger: Ledger, people: Ints, start: Floats, singles: _Moves
 ) -> tuple[Ints, Floats]:
     """A knapsack: column by column, keep the sums that no cheaper one gains as much as."""
-    space = ledger.space
+    space, (rows, along, values, gains) = ledger.space, singles
     prices, bounds = space.cost_along(people[rows], along, values), ledger.best.costs[people]
     owners, sums = np.arange(len(people)), space.own[people]
     costs, margins, counts = np.zeros(len(people)), start, np.zeros(len(people), int)

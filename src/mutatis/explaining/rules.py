@@ -32,7 +32,7 @@ class Rules:
     max_changes: int | None
     plausibility: float | None
     n_answers: int
-    budget: int
+    budget: int | None
     scm: Any
     count_consequences: bool
     random_state: int
@@ -73,8 +73,9 @@ class Rules:
 
     def _check_numbers(self) -> None:
         _require_count("n_answers", self.n_answers, 1, MOST_ANSWERS)
-        _require_count("budget", self.budget, LEAST_BUDGET)
         _require_count("random_state", self.random_state, 0)
+        if self.budget is not None:
+            _require_count("budget", self.budget, LEAST_BUDGET)
         if self.max_changes is not None:
             _require_count("max_changes", self.max_changes, 1)
         for name, cost in self.costs.items():

@@ -75,12 +75,13 @@ def _repeat(step: Callable[[Ledger, Ints], Ints], ledger: Ledger, people: Ints, 
 
 
 def _start(ledger: Ledger, models: Floats) -> None:
-    first = combine(ledger, ledger.space.own, ledger.everyone)
+    first, greedy = combine(ledger, ledger.space.own, ledger.everyone)
     copied = ledger.ask(*copies(ledger.space, models))
     if ledger.has_scores:
         copied = copied.take(copied.costs < 2 * ledger.best.costs[copied.who])
     copied = ledger.leaders(copied, copied.costs, 1 if ledger.has_scores else 3)
-    shorten(ledger, ledger.leaders(first, first.costs, 3).join(copied), _ROUGH)
+    leaders = ledger.leaders(first, first.costs, 3)
+    shorten(ledger, leaders.join(copied, greedy.take(greedy.accepted)), _ROUGH)
 
 
 def _explore(ledger: Ledger, random: np.random.Generator) -> None:
@@ -105,7 +106,7 @@ def _climb(ledger: Ledger, people: Ints) -> Ints:
     """Combine again, from the best place so far."""
     best, highest = ledger.best.take(people), ledger.highest.take(people)
     anchors = np.where(best.accepted[:, None], best.values, highest.values)
-    tried = combine(ledger, anchors, people)
+    tried = combine(ledger, anchors, people)[0]
     spent = ledger.space.costs(tried.who, tried.values)
     is_new = (tried.values != ledger.best.values[tried.who]).any(axis=1, where=spent > 0)
     tried = tried.take(is_new & (tried.costs < 1.3 * ledger.best.costs[tried.who]))

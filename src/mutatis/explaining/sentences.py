@@ -1,6 +1,6 @@
 """Each answer in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import narwhals as nw
@@ -9,7 +9,7 @@ import pandas as pd
 
 from mutatis.arrays import Mask
 from mutatis.tables.columns import Column, describe, differ, label
-from mutatis.tables.frames import Frame
+from mutatis.tables.frames import Frame, Series
 
 ACCEPTED = "Already accepted."
 NONE_FOUND = "None found within the limits and the budget."
@@ -35,7 +35,7 @@ class Change(NamedTuple):
 
 
 def sentences(
-    before: Frame, after: Frame, columns: Sequence[Column], acted: Mask, reached: Sequence[str]
+    before: Frame, after: Frame, columns: Sequence[Column], acted: Mask, reached: Collection[str]
 ) -> list[str]:
     """`acted` has a column for each of `columns`. `reached` names those that may have followed."""
     actions: list[list[str]] = [[] for _ in range(len(before))]
@@ -56,7 +56,7 @@ def sentences(
     ]
 
 
-def _changes(column: Column, both: nw.Series, is_action: Mask) -> Iterator[tuple[int, Change]]:  # type: ignore[type-arg]
+def _changes(column: Column, both: Series, is_action: Mask) -> Iterator[tuple[int, Change]]:
     old, new = column.read(both).reshape(2, -1)
     kind = np.float32 if both.dtype == nw.Float32 else np.float64
     for row in np.flatnonzero(differ(old, new)).tolist():

@@ -8,7 +8,7 @@ from mutatis.explaining.trials import Ledger, Trials, least, places_in_line
 
 _MOST_CUTS = 14
 _MOST_PASSES = 8
-_SECTIONS = np.array([0.25, 0.5, 0.75])
+_SECTIONS = 4, 8  # at first, and once a straight line has missed: calls cost more than rows
 
 
 def shorten(ledger: Ledger, trials: Trials, tolerance: float) -> None:
@@ -68,11 +68,12 @@ def _shortest(
     moves = lines.values[active, along] - origin
     floors = lines.costs - at_stake
     refused, refused_margins = np.zeros(len(along)), np.full(len(along), np.nan)
-    for _ in range(_MOST_CUTS):
+    for turn in range(_MOST_CUTS):
         ends = np.abs(lines.values[active, along[active]] - origin[active])
         steps = tolerance * np.maximum(lines.costs[active] / prices[active], 0)
         steps = np.minimum(steps, ends / 2)
-        wanted = _cuts(refused[active], ends, refused_margins[active], lines.margins[active], steps)
+        margins = refused_margins[active], lines.margins[active]
+        wanted = _cuts(refused[active], ends, margins, steps, _SECTIONS[turn > 1])
         line = np.repeat(active, wanted.shape[1])
         wanted = origin[line] + np.sign(moves[line]) * wanted.ravel()
         values = space.allowed(lines.who[line], along[line], wanted)
@@ -100,12 +101,12 @@ def _shortest(
 
 
 def _cuts(
-    near: Floats, far: Floats, near_margins: Floats, far_margins: Floats, steps: Floats
+    near: Floats, far: Floats, margins: tuple[Floats, Floats], steps: Floats, sections: int
 ) -> Floats:
     """Even cuts, one just short of the far end, and two around where a line would cross zero."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        shares = np.clip(np.nan_to_num(near_margins / (near_margins - far_margins)), 0, 1)
+        shares = np.clip(np.nan_to_num(margins[0] / (margins[0] - margins[1])), 0, 1)
     crossing = near + shares * (far - near)
     around = np.where(shares > 0, [crossing - steps / 4, crossing + steps * 0.75], near)
-    even = near + _SECTIONS[:, None] * (far - near)
+    even = near + np.arange(1, sections)[:, None] / sections * (far - near)
     return np.sort(np.column_stack([*even, *around, far - steps]), axis=1)

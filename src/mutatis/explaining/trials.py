@@ -23,14 +23,14 @@ class Trials(NamedTuple):
     costs: Floats
 
     def take(self, chosen: Ints | Mask) -> "Trials":
-        return self._make(part[chosen] for part in self)
+        return Trials._make(part[chosen] for part in self)
 
     def put(self, places: Ints, others: "Trials") -> None:
         for part, new in zip(self, others, strict=True):
             part[places] = new
 
     def join(self, *others: "Trials") -> "Trials":
-        return self._make(map(np.concatenate, zip(self, *others, strict=True)))
+        return Trials._make(map(np.concatenate, zip(self, *others, strict=True)))
 
 
 class Ledger:
