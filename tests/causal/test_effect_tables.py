@@ -137,6 +137,13 @@ def test_controls_with_no_treated_like_them_matter_only_for_everybodys_effect(ta
     assert effect(closed, estimand="att").estimate == pytest.approx(1, abs=0.3)
 
 
+@pytest.mark.parametrize("method", ["doubly-robust", "nearest", "kernel"])
+def test_one_mistyped_cell_does_no_harm(table, method):
+    mistyped = table.assign(z=table.z.mask(table.index == 0, 1e9), t=table.index % 2)
+    result = effect(mistyped, adjust="z", method=method)
+    assert abs(result.estimate) < 3 * result.standard_error < 0.5
+
+
 def test_a_rare_treatment_is_no_lack_of_overlap(table):
     result = effect(table.assign(t=table.index % 40 == 0), method="doubly-robust")
     assert result.interval[0] < 0 < result.interval[1]

@@ -13,6 +13,7 @@ from mutatis.errors import InputError
 
 # The coefficient of a level that only one group has grows without end.
 _MOST_LOG_ODDS = 15.0
+_MOST_SCORE = 30.0  # a mistyped cell can put a row any distance away
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Logistic:
         """
         uncertain = self.log_odds[np.abs(self.log_odds) < _MOST_LOG_ODDS]
         spread = uncertain.std()
-        return (self.log_odds - uncertain.mean()) / (spread if spread > 1e-8 else 1.0)
+        score = (self.log_odds - uncertain.mean()) / (spread if spread > 1e-8 else 1.0)
+        return score.clip(-_MOST_SCORE, _MOST_SCORE)
 
     def influence(self, slope: Floats) -> Floats:
         """How each row moves an estimate, given the estimate's slope in the coefficients."""
