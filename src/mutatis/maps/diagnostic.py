@@ -20,7 +20,7 @@ _RESAMPLES = 399
 _LEVEL = 0.01
 _STRAY_RATE = 0.02  # of the target's own points, by the definition of a stray
 _ROUNDING = 1e-3  # of the target's spread
-_SHORE = 10  # points on each side of a gap
+_SHORE = 20  # points on each side; by chance, a gap is wider than both shores once in 2^40
 
 
 class FitDiagnostic(NamedTuple):

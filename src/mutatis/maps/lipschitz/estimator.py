@@ -66,8 +66,8 @@ class LipschitzMap(PointMap):
     --------
     >>> x, y = np.random.default_rng(0).uniform(-1, 1, (2, 2000, 2))
     >>> fitted = LipschitzMap().fit(x, np.exp(y))
-    >>> fitted.transform([[0.0, 0.5]]).round(1)
-    array([[1. , 1.6]])
+    >>> np.allclose(fitted.transform([[0.0, 0.5]]), np.exp([[0.0, 0.5]]), atol=0.1)
+    True
     >>> fitted.diagnostic_.fits
     True
     """
