@@ -150,7 +150,7 @@ def trials(generator, n, repeats):
     return {key: np.array(values, float) for key, values in found.items()}
 
 
-def coverage(repeats=400, *names):
+def coverage(repeats=150, *names):
     repeats = int(repeats)
     results = {name: trials(*STUDIES[name], repeats) for name in names or STUDIES}
     summaries = {
