@@ -44,7 +44,8 @@ def known_maps_figure(fit, points):
         fitted = fit(problem.x, problem.y)
         title = f"{name}, d = {d}: {problem.error(fitted.transform):.2f}%"
         print(f"Error of {title}")
-        axes = page.add_subplot(1, len(cases), position, projection="3d" if d == 3 else None)
+        view = {"projection": "3d", "computed_zorder": False} if d == 3 else {}
+        axes = page.add_subplot(1, len(cases), position, **view)
         _scatter(axes, title, Target=problem.y, Moved=fitted.transform(problem.new))
     page.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=4

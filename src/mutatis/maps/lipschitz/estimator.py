@@ -126,7 +126,8 @@ class LipschitzMap(PointMap):
     def _fit(self, source: Cloud, target: Cloud) -> None:
         recipe = Recipe.read(self.recipe, self.lipschitz, self.penalty, self.steps)
         _check_size(source, target, rescaled=recipe.displaces)
-        vars(self).pop("n_features_in_", None)  # an interrupted fit must not look finished
+        if hasattr(self, "n_features_in_"):
+            del self.n_features_in_  # an interrupted fit must not look finished
         with reporting("Fitting a Lipschitz map", self.progress) as report:
             bench = Workbench(self.device, np.random.default_rng(self.random_state), report)
             run = Run(recipe, *self._charted(source, target, recipe), self._in_target_units, bench)
@@ -159,17 +160,18 @@ class LipschitzMap(PointMap):
         return other
 
     def _forward(self, points: Floats) -> Floats:
-        return self.start_.transform(self._displaced(points, self.generator_))
+        return self.start_.transform(self._displaced(points, back=False))
 
     def _backward(self, points: Floats) -> Floats:
-        undo = partial(invert, self.generator_) if self.generator_ else None
-        return self._displaced(self.start_.inverse_transform(points), undo)
+        return self._displaced(self.start_.inverse_transform(points), back=True)
 
-    def _displaced(self, points: Floats, move: Callable[[Floats], Floats] | None) -> Floats:
-        if move is None:
+    def _displaced(self, points: Floats, *, back: bool) -> Floats:
+        if self.generator_ is None:
             return points
+        ahead = self.generator_.__call__
         chunks = np.array_split(self.chart_(points), 1 + len(points) // _CHUNK)
-        return points + np.vstack([move(chunk) - chunk for chunk in chunks]) @ self.chart_.back
+        moves = [(invert(ahead, chunk) if back else ahead(chunk)) - chunk for chunk in chunks]
+        return points + np.vstack(moves) @ self.chart_.back
 
 
 def _check_size(source: Cloud, target: Cloud, *, rescaled: bool) -> None:
