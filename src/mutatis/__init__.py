@@ -4,17 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mutatis import learning, maps, transport
+    from mutatis import causal, learning, maps, transport
     from mutatis.audits import audit
     from mutatis.counterfactuals import (
         CeterisParibusCounterfactuals,
         CounterfactualModel,
+        EntropicCounterfactuals,
         IndependentCounterfactuals,
         NearestCounterfactuals,
         ReferenceCounterfactuals,
+        StructuralCounterfactuals,
         TransportCounterfactuals,
     )
     from mutatis.errors import InputError, MutatisError, SolverError
+    from mutatis.explaining import recourse, recourse_gap
     from mutatis.learning import FairClassifier, FairRegressor, frontier
     from mutatis.result import AuditResult
     from mutatis.saving import load, save
@@ -24,6 +27,7 @@ __all__ = [
     "AuditResult",
     "CeterisParibusCounterfactuals",
     "CounterfactualModel",
+    "EntropicCounterfactuals",
     "FairClassifier",
     "FairRegressor",
     "IndependentCounterfactuals",
@@ -32,22 +36,27 @@ __all__ = [
     "NearestCounterfactuals",
     "ReferenceCounterfactuals",
     "SolverError",
+    "StructuralCounterfactuals",
     "TransportCounterfactuals",
     "audit",
+    "causal",
     "frontier",
     "learning",
     "load",
     "maps",
+    "recourse",
+    "recourse_gap",
     "save",
     "transport",
 ]
 
 # Names load on first use, because Numba and scikit-learn take a second to import.
-_SUBPACKAGES = ("learning", "maps", "transport")
+_SUBPACKAGES = ("causal", "learning", "maps", "transport")
 _HOMES = {
     "audit": "audits",
     "AuditResult": "result",
     **dict.fromkeys(["FairClassifier", "FairRegressor", "frontier"], "learning"),
+    **dict.fromkeys(["recourse", "recourse_gap"], "explaining"),
     **dict.fromkeys(["load", "save"], "saving"),
     **{name: "errors" for name in __all__ if name.endswith("Error")},
     **{name: "counterfactuals" for name in __all__ if "Counterfactual" in name},

@@ -13,7 +13,11 @@ from mutatis import __version__
 from mutatis.cli.audit import audit, demo
 from mutatis.cli.config_files import apply_config
 from mutatis.cli.counterfactuals import counterfactuals
+from mutatis.cli.effect import effect
 from mutatis.cli.predict import predict
+from mutatis.cli.recourse import recourse
+from mutatis.cli.register import register
+from mutatis.cli.scm import scm
 from mutatis.cli.train import train
 from mutatis.errors import MutatisError
 
@@ -34,6 +38,10 @@ app.command(audit)
 app.command(counterfactuals)
 app.command(train)
 app.command(predict)
+app.command(recourse)
+app.command(effect)
+app.command(scm)
+app.command(register)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

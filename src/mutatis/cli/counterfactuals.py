@@ -32,7 +32,8 @@ def counterfactuals(
     rows
         A file of other rows to move. By default, those of FILE.
     rule
-        The map: auto, shift, scale, axiswise, quantile, gaussian, displacement or thesis.
+        The map: auto, shift, scale, axiswise, quantile, gaussian, displacement, entropic, flow,
+        lipschitz or thesis.
     counterparts
         Write each row's real partner from FILE instead.
     """

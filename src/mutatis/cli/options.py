@@ -19,7 +19,13 @@ Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Method = Literal[
-    "transport", "commutative", "structural", "nearest", "independent", "ceteris-paribus"
+    "transport",
+    "commutative",
+    "entropic",
+    "structural",
+    "nearest",
+    "independent",
+    "ceteris-paribus",
 ]
 
 
@@ -54,13 +60,18 @@ class FileOptions:
         """The files that a command reads, and so must never write over."""
         return [path for path in (*paths, self.config) if path]
 
-    def read(self, path: Path) -> "LoadedTable":
+    def read(self, path: Path, need_names: bool = True) -> "LoadedTable":
         from mutatis.files import read_table
         from mutatis.report.formats import printable
 
         text = [*(self.categorical or []), *([self.id] if self.id else [])]
         table = read_table(
-            path, sheet=self.sheet, decimal=self.decimal, dayfirst=self.dayfirst, text=text
+            path,
+            sheet=self.sheet,
+            decimal=self.decimal,
+            dayfirst=self.dayfirst,
+            text=text,
+            need_names=need_names,
         )
         for note in table.notes:
             print(printable(note), file=sys.stderr)

@@ -6,6 +6,7 @@ from mutatis.counterfactuals.baselines import (
     IndependentCounterfactuals,
     NearestCounterfactuals,
 )
+from mutatis.counterfactuals.entropic import EntropicCounterfactuals
 from mutatis.counterfactuals.reference import ReferenceCounterfactuals
 from mutatis.counterfactuals.structural import StructuralCounterfactuals
 from mutatis.counterfactuals.transport import TransportCounterfactuals
@@ -13,6 +14,7 @@ from mutatis.counterfactuals.transport import TransportCounterfactuals
 __all__ = [
     "CeterisParibusCounterfactuals",
     "CounterfactualModel",
+    "EntropicCounterfactuals",
     "IndependentCounterfactuals",
     "NearestCounterfactuals",
     "Pairs",

@@ -11,6 +11,7 @@ from mutatis.counterfactuals.baselines import (
     IndependentCounterfactuals,
     NearestCounterfactuals,
 )
+from mutatis.counterfactuals.entropic import EntropicCounterfactuals
 from mutatis.counterfactuals.reference import ReferenceCounterfactuals
 from mutatis.counterfactuals.structural import StructuralCounterfactuals
 from mutatis.counterfactuals.transport import TransportCounterfactuals
@@ -20,6 +21,7 @@ from mutatis.tables.frames import listing, suggestion
 METHODS: dict[str, type[CounterfactualModel]] = {
     "transport": TransportCounterfactuals,
     "commutative": ReferenceCounterfactuals,
+    "entropic": EntropicCounterfactuals,
     "structural": StructuralCounterfactuals,
     "nearest": NearestCounterfactuals,
     "independent": IndependentCounterfactuals,

@@ -20,11 +20,14 @@ _TOTAL = re.compile(
 _BRACKETED = re.compile(r"\(\D*\)|\[\D*\]")
 
 
-def find_table(grid: Grid, notes: list[str]) -> Table:
+def find_table(grid: Grid, notes: list[str], need_names: bool = True) -> Table:
     rows = _filled_rows(grid)
     if not len(rows):
         raise InputError("The file is empty. Export the table again.")
     top = [_row(grid, row) for row in rows[:_TOP_ROWS]]
+    if not need_names and _is_point(top[0]):
+        columns = {f"axis {k + 1}": grid.cells[rows, k] for k in range(grid.widths[rows].max())}
+        return Table(columns, grid.lines[rows], grid.comma_separated)
     start = _find_header(top, rows)
     header, names, body = rows[start], top[start], rows[start + 1 :]
     if start:
@@ -40,7 +43,7 @@ def find_table(grid: Grid, notes: list[str]) -> Table:
     if not len(body):
         raise InputError("The file has column names but no rows. Export the table again.")
     _check_widths(grid, header, body)
-    columns = _name_columns(grid, header, body, notes)
+    columns = _name_columns(grid, header, body, notes, need_names)
     return Table(columns, grid.lines[body], grid.comma_separated)
 
 
@@ -94,6 +97,12 @@ def _find_header(top: list[Row], rows: Array) -> int:
         elif is_wider and is_title and is_apart:
             start = index
     return start
+
+
+def _is_point(row: Row) -> bool:
+    """Numbers alone, unless they are the 0, 1, 2 with which pandas names an array's columns."""
+    cells = _filled(row)
+    return all(map(looks_numeric, cells)) and cells != list(map(str, range(len(cells))))
 
 
 def _has_numbers(row: Row) -> bool:
@@ -165,9 +174,11 @@ def _check_widths(grid: Grid, header: int, body: Array) -> None:
         )
 
 
-def _name_columns(grid: Grid, header: int, body: Array, notes: list[str]) -> dict[str, Array]:
+def _name_columns(
+    grid: Grid, header: int, body: Array, notes: list[str], need_names: bool
+) -> dict[str, Array]:
     names, place = _row(grid, header), f"Line {grid.lines[header]}"
-    if all(map(looks_numeric, _filled(names))):
+    if need_names and all(map(looks_numeric, _filled(names))):
         raise InputError(f"{place} holds numbers, not column names. Add a row of names above it.")
     # A slice shares the grid's memory.
     rows = slice(body[0], body[-1] + 1) if body[-1] - body[0] + 1 == len(body) else body

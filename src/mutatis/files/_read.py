@@ -43,6 +43,7 @@ def read_table(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     text: Iterable[str] = (),
+    need_names: bool = True,
 ) -> LoadedTable:
     """Read a CSV file, an Excel workbook or a Parquet file, gzipped or not.
 
@@ -58,6 +59,8 @@ def read_table(
         Whether 01/02/2024 is in February. Needed if its column does not settle that.
     text : iterable of str, default=()
         Columns to keep exactly as written, such as identifiers. Only empty cells are missing.
+    need_names : bool, default True
+        If false, a first row of numbers is data, and the columns are "axis 1", "axis 2" and so on.
 
     Returns
     -------
@@ -82,12 +85,12 @@ def read_table(
     data = unpack(stored)
     notes: list[str] = []
     if data.startswith(_WORKBOOK_SIGNATURES):
-        table = find_table(read_workbook(data, sheet), notes)
+        table = find_table(read_workbook(data, sheet), notes, need_names)
     elif sheet is not None:
         raise InputError(f"{str(path)!r} is not a workbook, so it has no sheets. Drop --sheet.")
     elif data.startswith(b"PAR1") and b"\0" in data:
         table = read_parquet(data, options.text)
     else:
-        table = find_table(read_delimited(data, notes), notes)
+        table = find_table(read_delimited(data, notes), notes, need_names)
     frame = build_frame(table, options, notes)
     return LoadedTable(frame, tuple(notes), hashlib.sha256(stored).hexdigest())

@@ -7,6 +7,7 @@ from mutatis.maps.displacement import DisplacementMap
 from mutatis.maps.entropic import EntropicMap
 from mutatis.maps.flow import FlowMap
 from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
+from mutatis.maps.lipschitz import LipschitzMap
 from mutatis.maps.quantile import QuantileMap
 from mutatis.maps.reference import ReferenceMap
 
@@ -18,6 +19,7 @@ __all__ = [
     "FlowMap",
     "GaussianMap",
     "IdentityMap",
+    "LipschitzMap",
     "PointMap",
     "QuantileMap",
     "ReferenceMap",

@@ -80,6 +80,7 @@ def _model(name: str, kind: type) -> Layout:
 LAYOUTS = [
     _model("transport counterfactuals", counterfactuals.TransportCounterfactuals),
     _model("reference counterfactuals", counterfactuals.ReferenceCounterfactuals),
+    _model("entropic counterfactuals", counterfactuals.EntropicCounterfactuals),
     _model("structural counterfactuals", counterfactuals.StructuralCounterfactuals),
     _model("nearest counterfactuals", counterfactuals.NearestCounterfactuals),
     _model("independent counterfactuals", counterfactuals.IndependentCounterfactuals),

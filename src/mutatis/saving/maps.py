@@ -1,8 +1,11 @@
 """What is kept of each map."""
 
 from mutatis import maps
+from mutatis.maps.clouds import Cloud
 from mutatis.maps.fields import Dictionary, Field
+from mutatis.maps.flow.legs import Straight, Stream
 from mutatis.maps.reference import _Chart
+from mutatis.saving import lipschitz
 from mutatis.saving.layout import Layout, attributes, estimator, record
 
 _AFFINE = "source_mean_", "target_mean_", "matrix_"
@@ -22,6 +25,12 @@ LAYOUTS = [
     _map("reference map", maps.ReferenceMap, "source_", "target_"),
     _map("displacement map", maps.DisplacementMap, "moving_", "start_", "field_", "p_value_"),
     _map("auto map", maps.AutoMap, "map_", "name_", "misfits_", "p_value_"),
+    _map("entropic map", maps.EntropicMap, "source_", "target_", "epsilon_"),
+    _map("flow map", maps.FlowMap, "legs_", "times_", "diagnostic_", "n_iter_"),
+    *lipschitz.LAYOUTS,
+    record("cloud", Cloud, "points", "weights"),
+    record("straight leg", Straight, "source_mean", "target_mean", "matrix"),
+    record("stream", Stream, "sigma", "origin", "controls", "momenta"),
     attributes("chart", _Chart, "mean", "root", "whitener", "radii", "ranks"),
     attributes("shapes", Dictionary, "moving", "directions", "knots", "centres", "widths"),
     record("field", Field, "dictionary", "coefficients"),

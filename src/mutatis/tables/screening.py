@@ -34,12 +34,16 @@ def reason_to_leave_out(column: Column, values: Floats, *, trusted: bool) -> str
         if many and words > 6 and len(distinct) > len(present) / 10:
             return "free text"
     elif column.kind == "number" and not (distinct % 1).any():
-        if mostly_distinct and _IDENTIFIER_NAME.search(str(column.name)):
+        if mostly_distinct and is_named_as_identifier(column.name):
             return "identifier"
         numbered = len(distinct) == len(values) and np.ptp(distinct) < 5 * len(values)
         if numbered and len(values) > 2 * _FEW_LEVELS:
             return "identifier"
     return None
+
+
+def is_named_as_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.search(str(name)))
 
 
 def is_code(name: str) -> bool:
