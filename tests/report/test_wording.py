@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from mutatis.report import formats
+from mutatis import formats
 from mutatis.report.ranking import leading
 from mutatis.report.wording import Wording
 

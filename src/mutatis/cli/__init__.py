@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = "Out of memory. Use fewer rows, columns or groups."
     except Exception as error:
         message = f"Unexpected {type(error).__name__}: {error}. Please report this."
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
 
     lines = [line for line in message.splitlines() if line.strip()]
     shown = filter(None, [" ".join(lines[:1]), " ".join(lines[1:])])

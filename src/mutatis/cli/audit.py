@@ -57,7 +57,7 @@ def audit(
     """
     import mutatis
     from mutatis.files import refuse_overwrite
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
     from mutatis.report.source import Source
     from mutatis.report.wording import Wording
     from mutatis.result import FILES

@@ -55,7 +55,7 @@ def counterfactuals(
     moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
     write_files({out: csv_text(moved)}, inputs=inputs)
 
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
     from mutatis.report.text import column_lines
 
     print(*map(printable, column_lines(model.columns_)), sep="\n")

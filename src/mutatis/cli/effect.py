@@ -84,8 +84,8 @@ def effect(
     """
     from mutatis.causal import effects
     from mutatis.files import refuse_overwrite
+    from mutatis.formats import joined, printable
     from mutatis.report.effect_report import FILES, save_effect
-    from mutatis.report.formats import joined, printable
 
     options = options or FileOptions()
     inputs = options.inputs(file)

@@ -62,7 +62,7 @@ class FileOptions:
 
     def read(self, path: Path, need_names: bool = True) -> "LoadedTable":
         from mutatis.files import read_table
-        from mutatis.report.formats import printable
+        from mutatis.formats import printable
 
         text = [*(self.categorical or []), *([self.id] if self.id else [])]
         table = read_table(

@@ -27,7 +27,7 @@ def predict(
     """
     from mutatis import predicting
     from mutatis.files import csv_text, refuse_overwrite, write_files
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
 
     options = options or FileOptions()
     inputs = options.inputs(file, model)

@@ -127,7 +127,7 @@ def recourse(
     import mutatis
     from mutatis.explaining.answers import summary
     from mutatis.files import csv_text, refuse_overwrite, write_files
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
 
     options = options or RecourseOptions()
     _check_roles(options, group, bool(reference or cut))

@@ -77,8 +77,8 @@ def register(
     from mutatis import registering
     from mutatis.files import refuse_overwrite, write_files
     from mutatis.files.shapes import SUFFIXES, read_shape
+    from mutatis.formats import printable
     from mutatis.maps import FlowMap
-    from mutatis.report.formats import printable
 
     files = options or FileOptions()
     inputs = files.inputs(source, target)

@@ -47,7 +47,7 @@ def scm(
     """
     from mutatis.cli.scm_results import FILES, Results
     from mutatis.files import refuse_overwrite, write_files
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
     from mutatis.tables.frames import as_frame, as_list, require_columns
 
     options, settings = options or CausalOptions(), assignments("--do", do)

@@ -67,7 +67,7 @@ def train(
     """
     from mutatis import fitting
     from mutatis.files import refuse_overwrite
-    from mutatis.report.formats import printable
+    from mutatis.formats import printable
 
     inputs = options.inputs(file)
     refuse_overwrite([out / name for name in fitting.FILES], inputs)

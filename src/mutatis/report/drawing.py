@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from mutatis.findings import Interval
-from mutatis.report.formats import printable, shortened
+from mutatis.formats import printable, shortened
 
 INK, MUTED, RULE = "#1c2733", "#55626f", "#c9d1d9"
 STRONG, PALE = "#2a6496", "#b4c4d2"

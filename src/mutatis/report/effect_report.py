@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from mutatis.causal.effects import Effect
 from mutatis.causal.effects.diagnostics import BALANCED
 from mutatis.files import csv_text, write_files
+from mutatis.formats import printable, shortened
 from mutatis.report.drawing import INK, MUTED, RULE, STRONG, TEXT, style_axis
-from mutatis.report.formats import printable, shortened
 
 __all__ = ["balance_plot", "save_effect"]
 

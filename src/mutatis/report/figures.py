@@ -20,8 +20,8 @@ from matplotlib.axes import Axes
 
 from mutatis.errors import InputError
 from mutatis.findings import Comparison, Findings, OutcomeView
+from mutatis.formats import printable, shortened
 from mutatis.report.drawing import INK, MUTED, PALE, STRONG, TEXT, Bar, draw_bars, style_axis
-from mutatis.report.formats import printable, shortened
 from mutatis.report.ranking import by_importance, overall_gap
 from mutatis.report.wording import GROUP_ALONE, Wording
 from mutatis.tables.frames import listing

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mutatis.report.formats import Units, amount, joined, percent, printable, shortened
+from mutatis.formats import Units, amount, joined, percent, printable, shortened
 from mutatis.report.text import column_lines
 
 BASELINES = {"constant": "Constant", "unpenalised": "Unpenalised", "zafar": "Zafar et al."}

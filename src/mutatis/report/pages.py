@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mutatis.report.formats import printable
+from mutatis.formats import printable
 
 
 def render(template: str, **values: Any) -> str:

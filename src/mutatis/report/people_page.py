@@ -10,7 +10,7 @@ import pandas as pd
 
 from mutatis.arrays import Floats, Ints
 from mutatis.findings import Findings, PeopleFindings
-from mutatis.report.formats import printable
+from mutatis.formats import printable
 from mutatis.report.pages import render
 from mutatis.report.people import NO_PAIRS
 from mutatis.report.wording import Wording

@@ -6,9 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from mutatis import __version__
+from mutatis import __version__, formats
 from mutatis.findings import Comparison, Findings
-from mutatis.report import figures, formats, ranking, summary
+from mutatis.report import figures, ranking, summary
 from mutatis.report.pages import render
 from mutatis.report.source import Source
 from mutatis.report.svg import inline_svg

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from mutatis.findings import Findings
-from mutatis.report.formats import percent, printable
+from mutatis.formats import percent, printable
 from mutatis.report.ranking import leading
 from mutatis.report.wording import Wording, columns_by_use
 

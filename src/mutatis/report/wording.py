@@ -4,7 +4,7 @@ import math
 from typing import get_args
 
 from mutatis.findings import Comparison, Findings, Gap, Subgroup
-from mutatis.report.formats import Units, amount, joined, people, percent, ratio, ratios
+from mutatis.formats import Units, amount, joined, people, percent, ratio, ratios
 from mutatis.report.ranking import deciding_gap, leading, overall_gap
 from mutatis.tables.columns import Kind
 
