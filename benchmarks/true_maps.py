@@ -67,8 +67,20 @@ def bowls(d, rng):
     return gradient
 
 
+def layered(d, rng):
+    """The gradient of an input-convex network: each outer unit bends a sum of three inner ones."""
+    inner, offsets = 3 * _unit(rng.normal(size=(3 * d, d))), rng.normal(size=3 * d)
+
+    def gradient(x):
+        units = x @ inner.T + offsets
+        sums = np.logaddexp(0, units).reshape(len(x), d, 3).sum(axis=2)
+        return 0.5 * x + 0.4 * (np.repeat(expit(sums - 5), 3, axis=1) * expit(units)) @ inner
+
+    return gradient
+
+
 THESIS = {"exponential": exponential, "signed square": signed_square}
-NONLINEAR = {"ridges": ridges, "rotated": rotated, "bowls": bowls}
+NONLINEAR = {"ridges": ridges, "rotated": rotated, "bowls": bowls, "layered": layered}
 
 
 def problem(name, d, n=10_000, seed=0):

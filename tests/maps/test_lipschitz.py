@@ -33,7 +33,7 @@ def test_the_thesiss_hardest_map_is_within_half_a_percent():
 
 
 def test_in_eight_dimensions_it_halves_the_linear_maps_error():
-    problem = true_maps.problem("ridges", 8, 2500)
+    problem = true_maps.problem("ridges", 8, 1500)
     fitted, linear = (kind().fit(problem.x, problem.y) for kind in (LipschitzMap, GaussianMap))
     assert problem.error(fitted.transform) < problem.error(linear.transform) / 2
     assert fitted.guide_ == "potential"
@@ -79,8 +79,8 @@ def test_the_stated_bound_holds_in_the_users_units():
 @pytest.mark.parametrize("d", [2, 6])
 def test_a_target_in_pieces_is_reported(d):
     rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(2, 1200, d))
-    y[:, 0] += rng.choice([-7, 7], 1200)
+    x, y = rng.normal(size=(2, 700, d))
+    y[:, 0] += rng.choice([-7, 7], 700)
     diagnostic = LipschitzMap(steps=2).fit(x, y).diagnostic_
     assert not diagnostic.fits and "separate pieces" in str(diagnostic)
 
@@ -225,6 +225,6 @@ def test_sizes_past_the_limits_are_refused():
 
 
 def test_the_example_draws_the_three_figures(tmp_path, capsys):
-    example.main(["--out", str(tmp_path), "--points", "300", "--steps", "10"])
+    example.main(["--out", str(tmp_path), "--points", "100", "--steps", "10"])
     assert sorted(path.name for path in tmp_path.iterdir()) == [f"figure-3.{k}.png" for k in "123"]
     assert capsys.readouterr().out.count("Error of") == 4

@@ -16,8 +16,9 @@ from mutatis.maps.lipschitz.workbench import Descent, Workbench
 
 _RIDGES = 256
 _FACETS = 32
+_BOWLS, _MOST_BOWL_AXES = 8, 32
 _BATCH = 768
-_POINTS_PER_STEP = 12
+_POINTS_PER_STEP = 4
 _FEWEST_STEPS, _MOST_STEPS = 100, 750
 _CHECKS = 10
 _CONJUGATE_STEPS, _CHECKED_CONJUGATE_STEPS = 3, 12
@@ -25,7 +26,7 @@ _SPARSITY = 0.1  # over the root of the sample size, as noise is
 
 
 class Potential(NamedTuple):
-    """A quadratic, plus softplus ridges, plus a soft maximum of planes. All fields are tensors."""
+    """A quadratic, plus softplus ridges, plus soft maxima of planes and of bowls, as tensors."""
 
     root: Any
     shift: Any
@@ -35,19 +36,34 @@ class Potential(NamedTuple):
     slopes: Any
     levels: Any
     log_softness: Any
+    bowl_roots: Any  # side by side
+    bowl_slopes: Any
+    bowl_levels: Any
+    bowl_log_softness: Any
 
     def value(self, points: Any, torch: Any) -> Any:
         ridges = torch.nn.functional.softplus(points @ self.directions + self.knots)
         peak = (points @ self.slopes + self.levels).logsumexp(1) * self.log_softness.exp()
         quadratic = (points @ self.root).square().sum(1) / 2 + points @ self.shift
-        return quadratic + ridges @ self.heights + peak
+        bowls = self._bowls(points)[1].logsumexp(1) * self.bowl_log_softness.exp()
+        return quadratic + ridges @ self.heights + peak + bowls
 
     def gradient(self, points: Any) -> Any:
         rises = self.knots.addmm(points, self.directions).sigmoid_()
         shares = self.levels.addmm(points, self.slopes).softmax(1)
         linear = self.shift.addmm(points, self.root @ self.root.T)
         bent = linear.addmm_(rises, (self.directions * self.heights).T)
-        return bent.addmm_(shares, (self.slopes * self.log_softness.exp()).T)
+        bent.addmm_(shares, (self.slopes * self.log_softness.exp()).T)
+        stretched, depths = self._bowls(points)
+        shares = depths.softmax(1) * self.bowl_log_softness.exp()
+        bent.addmm_((stretched * shares[:, :, None]).flatten(1), self.bowl_roots.T)
+        return bent.addmm_(shares, self.bowl_slopes.T)
+
+    def _bowls(self, points: Any) -> tuple[Any, Any]:
+        """The points in each bowl's coordinates, and each bowl's value."""
+        stretched = (points @ self.bowl_roots).view(len(points), _BOWLS, -1)
+        planes = self.bowl_levels.addmm(points, self.bowl_slopes)
+        return stretched, stretched.square().sum(2) / 2 + planes
 
     def frozen(self) -> "Potential":
         return Potential(*(tensor.detach().clone() for tensor in self))
@@ -86,14 +102,19 @@ def fit_potential(
 def _initial(dimension: int, bench: Workbench) -> tuple[Potential, list[float]]:
     """Nearly the identity's potential, and a learning rate for each field."""
     normal, unit = bench.rng.normal, dimension**-0.5
+    bowl_axes = np.eye(dimension)[:, :_MOST_BOWL_AXES]
     fields = [
-        (np.eye(dimension), 0.02 * unit),
+        (np.eye(dimension) - 0.2 * bowl_axes @ bowl_axes.T, 0.02 * unit),
         (np.zeros(dimension), 0.02),
         (normal(size=(dimension, _RIDGES)) * 2 * unit, 0.25 * unit),
         (normal(size=_RIDGES), 0.08),
         (np.full(_RIDGES, 0.0025), 0.01),
         (normal(size=(dimension, _FACETS)) * 0.3 * unit, 0.12 * unit),
         (np.zeros(_FACETS), 0.08),
+        (0.0, 0.02),
+        (np.tile(0.5 * bowl_axes, _BOWLS), 0.005 * unit),
+        (normal(size=(dimension, _BOWLS)) * 0.3 * unit, 0.12 * unit),
+        (np.zeros(_BOWLS), 0.08),
         (0.0, 0.02),
     ]
     potential = Potential(*(bench.parameter(values) for values, _ in fields))
