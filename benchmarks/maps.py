@@ -1,6 +1,6 @@
 """Every map of mutatis.maps, with its defaults, on problems whose true map is known.
 
-python benchmarks/maps.py [--points 5000] [--seeds 1] [--only FlowMap LipschitzMap]
+python benchmarks/maps.py [--points 2000] [--seeds 1] [--only FlowMap LipschitzMap]
 """
 
 import argparse
@@ -23,7 +23,7 @@ def measured(name, problem):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--points", type=int, default=5000)
+    parser.add_argument("--points", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     header("Map", *(f"{kind}, d = {d}" for kind, d in PROBLEMS))
