@@ -120,7 +120,7 @@ def _strays(moved: Cloud, target: Cloud) -> tuple[float, bool]:
     spacing = nearest(target.points, target.points, 2)[1][:, 1]
     distances = nearest(moved.points, target.points)[1][:, 0]
     # A target of repeated points has no spacing, and rounding must not make strays of everyone.
-    reach = max(np.quantile(spacing, 1 - _STRAY_RATE, method="higher"), _ROUNDING)
+    reach = max(float(np.quantile(spacing, 1 - _STRAY_RATE, method="higher")), _ROUNDING)
     share = float(np.average(distances > reach, weights=moved.weights))
     # The reach is itself an estimate, so both samples add to the noise.
     count = round(1 / (1 / weighted.effective_size(moved.weights) + 1 / len(spacing)))
