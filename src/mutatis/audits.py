@@ -60,7 +60,8 @@ def audit(
     reference : optional
         Compare each group with this one only, in both directions. By default, with all.
     method : str or CounterfactualModel, default "transport"
-        Or "commutative", "nearest", "independent", "ceteris-paribus", or an unfitted model.
+        Or "commutative", "entropic", "structural" (with `parents` or `scm`), "nearest",
+        "independent", "ceteris-paribus", or an unfitted model.
     progress : bool, default True
         Whether a long audit reports on standard error.
     **roles

@@ -240,6 +240,15 @@ class ThesisMetrics:
 
 
 @dataclass(frozen=True)
+class Shortcuts:
+    """What was done because two groups had too many pairs of rows to look at them all."""
+
+    blocks: int  # the most that a raw plan was solved in; 0 if every plan is exact
+    overlap_in_blocks: bool  # whether `comparable` comes from a search within blocks
+    situation_sample: int | None  # neighbours came from this many people of a group, at random
+
+
+@dataclass(frozen=True)
 class Findings:
     """Everything about groups. It holds no individual's row."""
 
@@ -261,6 +270,7 @@ class Findings:
     truth: TruthMetrics | None = None  # needs a truth column, and decisions or a threshold
     unawareness: Unawareness | None = None
     lipschitz: Lipschitz | None = None  # None for classes
+    shortcuts: Shortcuts | None = None  # None if every pair of rows was looked at
 
 
 @dataclass(frozen=True)

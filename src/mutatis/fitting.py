@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mutatis.counterfactuals import CounterfactualModel
 from mutatis.counterfactuals.methods import counterfactual_model
 from mutatis.errors import InputError
 from mutatis.files import csv_text, write_files
@@ -86,7 +87,7 @@ def train(
     threshold: float | None,
     lower_is_better: bool,
     id: str | None,
-    method: str,
+    method: str | CounterfactualModel,
     roles: dict[str, Any],
     settings: dict[str, Any],
     held_out: float,

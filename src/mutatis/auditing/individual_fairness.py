@@ -7,10 +7,13 @@ from mutatis.arrays import Floats, Ints
 from mutatis.auditing import privacy
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.findings import Lipschitz, Unawareness
+from mutatis.pairwise.batches import batches
 from mutatis.pairwise.duplicates import distinct_rows
-from mutatis.pairwise.neighbours import nearest
+from mutatis.pairwise.neighbours import merged, nearest
+from mutatis.tables.population import Population
 
 _SAMPLE = 2000
+_BATCH = 50_000
 _MODEL_NOISE = 1e-6  # of the outcomes' standard deviation
 
 
@@ -74,10 +77,18 @@ def _nearest_pairs(evidence: Evidence, people: Ints) -> tuple[Ints, Ints, Floats
     for within in weighted.members(population.people.stratum[people]).values():
         asking = within[sampled[within]]
         if len(asking) and len(within) > 1:
-            queries, points = (population.points[people[side]] for side in (asking, within))
-            found = nearest(queries, points, 2, population.n_jobs)[0][:, 1]
+            found = _second_nearest(population, people[asking], people[within])
             pairs.append(np.column_stack([asking, within[found]]))
     first, second = np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0).T
-    steps = population.points[people[first]] - population.points[people[second]]
+    steps = population.points_of(people[first]) - population.points_of(people[second])
     distances = np.linalg.norm(steps, axis=1)
     return first[distances > 0], second[distances > 0], distances[distances > 0]
+
+
+def _second_nearest(population: Population, asking: Ints, people: Ints) -> Ints:
+    """As positions among `people`. The nearest is oneself."""
+    queries, searches = population.points_of(asking), []
+    for part in batches(len(people), _BATCH):
+        found, apart = nearest(queries, population.points_of(people[part]), 2, population.n_jobs)
+        searches.append((part.start + found, apart))
+    return merged(searches, 2)[0][:, 1]

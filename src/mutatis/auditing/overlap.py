@@ -4,7 +4,7 @@ import numpy as np
 
 from mutatis import weighted
 from mutatis.arrays import Mask
-from mutatis.pairwise.neighbours import nearest
+from mutatis.auditing.shortcuts import search_among
 from mutatis.tables.population import Population
 
 _SAMPLE = 1000
@@ -20,9 +20,15 @@ def comparable(population: Population, group: int, target: int, matched: Mask) -
         theirs = population.profile_points(population.profiles(target, stratum))
         if not matched[own[0]] or not len(theirs):
             continue
-        apart = nearest(theirs[:: 1 + len(theirs) // _SAMPLE], theirs, 2, population.n_jobs)[1][
-            :, -1
-        ]
-        distances = nearest(population.points[members[own]], theirs, 1, population.n_jobs)[1][:, 0]
-        found[own] = distances <= max(float(np.quantile(apart, _USUAL)), _ALWAYS_NEAR) * (1 + 1e-9)
+        # In blocks, the spacing is measured by the same search, so both miss neighbours alike.
+        exact = not population.has_too_many_pairs(group, stratum, target)
+        search = search_among(population, theirs, exact=exact)
+        apart = search(theirs[:: 1 + len(theirs) // _SAMPLE], 2, 0.0)[1][:, -1]
+        usual = max(float(np.quantile(apart[np.isfinite(apart)], _USUAL)), _ALWAYS_NEAR)
+        profiles, labels = np.unique(population.profile[members[own]], return_inverse=True)
+        points = population.profile_points(profiles)
+        distances = search(points, 1, 0.0)[1][:, 0]
+        if not exact and (far := distances > usual).any():
+            distances[far] = search(points[far], 1, _ALWAYS_NEAR)[1][:, 0]
+        found[own] = distances[labels] <= usual * (1 + 1e-9)
     return found

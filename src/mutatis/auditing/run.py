@@ -11,6 +11,7 @@ from mutatis.auditing import individual_fairness, privacy, thesis, views
 from mutatis.auditing.comparison import compare
 from mutatis.auditing.gaps import Gaps
 from mutatis.auditing.rate_tables import with_rate_tables
+from mutatis.auditing.shortcuts import shortcuts_taken
 from mutatis.auditing.similar_files import similar_files
 from mutatis.auditing.situation import situation_tests
 from mutatis.auditing.truth import truth_metrics
@@ -20,7 +21,7 @@ from mutatis.errors import InputError
 from mutatis.findings import Comparison, Findings, OutcomeSummary, PeopleFindings
 from mutatis.progress import Report
 from mutatis.tables.outcomes import Outcome
-from mutatis.tables.population import Population
+from mutatis.tables.population import Population, require_room
 
 MOST_ENTRIES = 20_000_000
 
@@ -76,6 +77,7 @@ def run_audit(
         truth=truth_metrics(evidence, truth) if truth else None,
         unawareness=individual_fairness.unawareness(evidence, pairs),
         lipschitz=individual_fairness.lipschitz(evidence),
+        shortcuts=shortcuts_taken(model, pairs, outcome.has_verdicts),
     )
     findings = with_rate_tables(findings, population, evidence.table_outcome)
     return privacy.protect(findings, evidence, people, raws), _in_table_order(people)
@@ -86,11 +88,14 @@ def _pairs(population: Population, reference: Any) -> list[tuple[int, int]]:
     if reference is not None:
         chosen = population.groups.find(reference, "given as the reference")
         pairs = [pair for pair in pairs if chosen in pair]
-    if sum(len(population.members(group)) for group, _ in pairs) > MOST_ENTRIES:
+    entries = sum(len(population.members(group)) for group, _ in pairs)
+    if entries > MOST_ENTRIES:
         raise InputError(
             f"Comparing everyone with every other group takes over {MOST_ENTRIES:,} rows. "
             "Choose fewer groups to compare."
         )
+    features = len(population.encoder.columns)
+    require_room(entries, features, "Comparing these groups", "Use fewer groups or columns")
     return pairs
 
 
@@ -136,9 +141,12 @@ def _in_table_order(parts: list[PeopleFindings]) -> PeopleFindings:
 
 def _joined(parts: list[_Arrays], order: Ints) -> _Arrays:
     """Join the array fields of some dataclasses."""
-    arrays = {
-        name: np.concatenate([getattr(part, name) for part in parts])[order]
-        for name, value in vars(parts[0]).items()
-        if isinstance(value, np.ndarray)
-    }
+    places, arrays = np.argsort(order), {}
+    for name, value in vars(parts[0]).items():
+        if isinstance(value, np.ndarray):
+            # Each part goes straight to its places, which saves a copy of everybody's features.
+            arrays[name], start = np.empty((len(order), *value.shape[1:]), value.dtype), 0
+            for cells in (getattr(part, name) for part in parts):
+                arrays[name][places[start : start + len(cells)]] = cells
+                start += len(cells)
     return type(parts[0])(**arrays)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mutatis import weighted
+from mutatis.auditing.shortcuts import search_among
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.findings import SimilarFiles
-from mutatis.pairwise.neighbours import nearest
 
 # In standard deviations over all the features. Another category costs 1, so those must be equal.
 NEAR = 0.5
@@ -24,9 +24,9 @@ def similar_files(evidence: Evidence, group: int, target: int) -> SimilarFiles:
             continue
         others = others[np.unique(population.profile[others], return_index=True)[1]]
         profiles, labels = np.unique(population.profile[refused[part]], return_inverse=True)
-        found, apart = nearest(
-            population.profile_points(profiles), population.points[others], 1, population.n_jobs
-        )
+        exact = not population.has_too_many_pairs(group, stratum, target)
+        search = search_among(population, population.points_of(others), exact=exact)
+        found, apart = search(population.profile_points(profiles), 1, NEAR)
         partners[part], distances[part] = others[found[labels, 0]], apart[labels, 0]
     near = distances <= NEAR
     return SimilarFiles(

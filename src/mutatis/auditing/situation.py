@@ -8,18 +8,21 @@ from scipy import stats
 
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints
+from mutatis.auditing.shortcuts import SITUATION_SAMPLE
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.findings import PeopleFindings, SituationSummary, SituationTests
 from mutatis.metrics.intervals import combined_limits, rate_limits
+from mutatis.pairwise.batches import in_batches
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.pairwise.neighbours import nearest
+from mutatis.progress import reporting
 from mutatis.tables.population import Population
 
 # Thirty against thirty can reach p = 2e-17, which survives a correction for millions of people.
 NEIGHBOURS = 30
 FALSE_DISCOVERY_RATE = 0.05
 _FEWEST = 2 * NEIGHBOURS  # in a stratum; with fewer, the nearest are most of the group
-_BATCH = 100_000
+_BATCH = 50_000
 
 
 class _Neighbourhoods(NamedTuple):
@@ -43,9 +46,12 @@ def situation_tests(
         size = min(map(len, sides))
         if size < _FEWEST:
             continue
+        # Not blocks: two neighbourhoods on either side of a seam would differ for no reason.
+        if population.has_too_many_pairs(group, stratum, target):
+            size = min(size, SITUATION_SAMPLE)
         ours, theirs = (_Pool(population, refused, side, size) for side in sides)
-        own[:, part] = ours.around(population.points[members[part]])
-        other[:, part] = theirs.around(population.encoder.encode(people.row_values[part]))
+        own[:, part] = ours.around(population.people.values[members[part]])
+        other[:, part] = theirs.around(people.row_values[part])
     tests = _tests(_Neighbourhoods(*own), _Neighbourhoods(*other), refused[members])
     return _summary(tests), tests
 
@@ -70,16 +76,19 @@ class _Pool:
             np.bincount(labels, values)[kept]
             for values in (weights, weights * refused[people], weights**2)
         ]
-        self.n_jobs = population.n_jobs
+        self.encoder, self.n_jobs = population.encoder, population.n_jobs
 
-    def around(self, points: Floats) -> Floats:
-        """The two rows of `_Neighbourhoods`, searching once for equal points."""
-        kept, labels = distinct_rows(points)
-        parts = [
-            self._pooled(nearest(points[batch], self.points, NEIGHBOURS, self.n_jobs)[0])
-            for batch in np.array_split(kept, 1 + len(kept) // _BATCH)
-        ]
-        return np.hstack(parts)[:, labels]
+    def around(self, values: Floats) -> Floats:
+        """The two rows of `_Neighbourhoods`, searching once for equal rows."""
+        kept, labels = distinct_rows(values)
+        with reporting("Situation tests", enabled=False) as report:
+
+            def of(part: slice) -> Floats:
+                report(f"{part.start:,} of {len(kept):,} people")
+                points = self.encoder.encode(values[kept[part]])
+                return self._pooled(nearest(points, self.points, NEIGHBOURS, self.n_jobs)[0]).T
+
+            return in_batches(of, len(kept), _BATCH)[labels].T
 
     def _pooled(self, profiles: Ints) -> Floats:
         """Take whole profiles, nearest first, until they hold enough people."""

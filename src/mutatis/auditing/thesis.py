@@ -13,7 +13,7 @@ from mutatis.counterfactuals.worlds import OWN, Worlds
 from mutatis.findings import FlipSet, ThesisMetrics
 from mutatis.metrics.fairness_rate import DELTA, half_mean_difference, share_treated_fairly
 from mutatis.tables.outcomes import Outcome
-from mutatis.tables.population import Population
+from mutatis.tables.population import People, Population
 
 _FLOOR_ROWS = 8000
 _SHOWN_DIFFERENCES = 20
@@ -40,10 +40,10 @@ def raw_pairs(
 ) -> RawPairs:
     population, outcome = model.population_, evidence.outcome
     members = population.members(group)
-    people = population.people.take(members)
-    worlds, measure = model.worlds(people, target), outcome.measure(outcome.values)
+    worlds, measure = model.member_worlds(group, target), outcome.measure(outcome.values)
     own = measure[members[worlds.owner]]
     if (worlds.profile == OWN).any():
+        people = population.people.take(members)
         invented = members[worlds.owner], worlds.values(population, people), target
         if evidence.model is None and outcome.kind in ("decision", "classes"):
             return RawPairs(members, worlds, evidence.leaving_chance(*invented))
@@ -124,20 +124,22 @@ def flip_sets(population: Population, outcome: Outcome, raw: RawPairs) -> dict[s
     if not outcome.has_verdicts or not len(raw.unlike):
         return None
     people, worlds = population.people.take(raw.members), raw.worlds
-    own, theirs = people.values[worlds.owner], worlds.values(population, people)
     masses = worlds.weight * population.weights[raw.members[worlds.owner]]
     masses = masses * raw.unlike / masses.sum()
     favoured = outcome.is_favorable(outcome.values[raw.members[worlds.owner]])
     return {
-        "would_gain": _flip_set(population, own, theirs, masses * ~favoured),
-        "would_lose": _flip_set(population, own, theirs, masses * favoured),
+        "would_gain": _flip_set(population, people, worlds, masses * ~favoured),
+        "would_lose": _flip_set(population, people, worlds, masses * favoured),
     }
 
 
-def _flip_set(population: Population, own: Floats, theirs: Floats, masses: Floats) -> FlipSet:
+def _flip_set(population: Population, people: People, worlds: Worlds, masses: Floats) -> FlipSet:
+    share, flipped = float(masses.sum()), np.flatnonzero(masses)
+    worlds, masses = worlds.take(flipped), masses[flipped]
+    own, theirs = people.values[worlds.owner], worlds.values(population, people)
     found: dict[str, tuple[float, float, float]] = {}
     for k, column in enumerate(population.encoder.columns):
-        both = (masses > 0) & ~np.isnan(own[:, k] + theirs[:, k])
+        both = ~np.isnan(own[:, k] + theirs[:, k])
         if not both.any():
             continue
         shares = masses[both] / masses[both].sum()
@@ -154,4 +156,4 @@ def _flip_set(population: Population, own: Floats, theirs: Floats, masses: Float
             found[f"{column.name} = {text}"] = step, step, step
     largest = sorted(found, key=lambda name: -abs(found[name][1]))[:_SHOWN_DIFFERENCES]
     views = ({name: float(found[name][view]) for name in largest} for view in range(3))
-    return FlipSet(float(masses.sum()), *views)
+    return FlipSet(share, *views)

@@ -7,6 +7,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.auditing.comparison import TOO_FEW
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.findings import OutcomeView, OverlapView, PeopleFindings
+from mutatis.pairwise.batches import in_batches
 from mutatis.tables.population import Population
 
 _FEWEST = 30
@@ -62,7 +63,7 @@ def _along_best_direction(
     population: Population, fitted: list[Ints], shown: list[Ints]
 ) -> list[Floats]:
     """Fisher's discriminant, in standard deviations within a group."""
-    own, other = (population.points[side[:_MOST_FITTED]] for side in fitted)
+    own, other = (population.points_of(side[:_MOST_FITTED]) for side in fitted)
     centres = own.mean(axis=0), other.mean(axis=0)
     spread = np.vstack([own - centres[0], other - centres[1]])
     covariance = spread.T @ spread / len(spread)
@@ -70,7 +71,13 @@ def _along_best_direction(
     direction = np.linalg.solve(covariance + ridge, centres[1] - centres[0])
     direction /= np.sqrt(direction @ (covariance + ridge) @ direction) or 1.0
     middle = (centres[0] + centres[1]) / 2
-    return [((population.points[side] - middle) @ direction).round(9) for side in shown]
+
+    def along(people: Ints) -> Floats:
+        return in_batches(
+            lambda part: (population.points_of(people[part]) - middle) @ direction, len(people)
+        )
+
+    return [along(side).round(9) for side in shown]
 
 
 def _round_edges(values: Floats, bins: int, through: float | None) -> Floats:

@@ -50,6 +50,8 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         The groups' names.
     columns_ : dict
         How each column is used, or why it is left out.
+    blocks_ : int
+        The most blocks that a plan made so far was solved in, or 0 if all are exact.
     """
 
     def fit(self, table: Any, y: None = None) -> Self:
@@ -58,7 +60,8 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit_population(self, population: Population) -> Self:
         self._prepare()
-        self.population_ = population
+        self.population_, self.blocks_ = population, 0
+        self._latest_worlds: dict[tuple[int, int], Worlds] = {}
         self.groups_ = [population.groups.names[g] for g in population.groups.in_reading_order()]
         self.columns_ = population.uses
         return self
@@ -150,11 +153,15 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
             parts.append(part._replace(owner=positions[part.owner]))
         return Worlds.joined(parts)
 
+    def member_worlds(self, group: int, target: int) -> Worlds:
+        """Of the fitted members of a group. The latest are kept, as an audit asks again."""
+        if (key := (group, target)) not in self._latest_worlds:
+            people = self.population_.people.take(self.population_.members(group))
+            self._latest_worlds = {key: self.worlds(people, target)}
+        return self._latest_worlds[key]
+
     def best_values(self, people: People, target: int) -> Floats:
-        values = people.values.copy()
-        best = self.worlds(people, target).heaviest()
-        values[best.owner] = best.values(self.population_, people)
-        return values
+        return self._heaviest_values(people, self.worlds(people, target))
 
     def drawn_values(self, people: People, target: int, draw: int) -> Floats:
         """Like `best_values`, but where chance has a say it is one outcome, not the likeliest."""
@@ -164,8 +171,8 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         """The outcomes that the fitted members of `group` would have in `target`."""
         members = self.population_.members(group)
         people = self.population_.people.take(members)
-        worlds = self.worlds(people, target)
-        return evidence.from_pairs(members, worlds, self.best_values(people, target), target)
+        worlds = self.member_worlds(group, target)
+        return evidence.from_pairs(members, worlds, self._heaviest_values(people, worlds), target)
 
     def matched(self, people: People, target: int) -> Mask:
         matched = np.zeros(len(people.group), bool)
@@ -183,6 +190,11 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         """The worlds of rows that are all in one group and one stratum."""
+
+    def _heaviest_values(self, people: People, worlds: Worlds) -> Floats:
+        values, best = people.values.copy(), worlds.heaviest()
+        values[best.owner] = best.values(self.population_, people)
+        return values
 
     def _own_worlds(self, values: Floats) -> Worlds:
         """The worlds of rows that are in the target group already."""

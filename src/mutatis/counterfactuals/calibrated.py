@@ -4,7 +4,8 @@ A map sends the group onto the other one, so the true counterfactual outcomes ha
 group's distribution. Estimates supply the order of people; the real outcomes supply the values.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -16,15 +17,27 @@ from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.counterfactuals.evidence import Estimate, Evidence
 from mutatis.counterfactuals.stand_in import StandIn
+from mutatis.pairwise.batches import in_batches
+from mutatis.progress import reporting
 
 _BATCH = 50_000
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Indexed like an array of the members' mapped rows, but maps them only when asked."""
+
+    rows: Callable[[slice | Ints], Floats]
+
+    def __getitem__(self, members: slice | Ints) -> Floats:
+        return self.rows(members)
 
 
 class _Task(NamedTuple):
     evidence: Evidence
     members: Ints
     matched: Mask
-    draws: list[Floats]
+    draws: Sequence[Floats | Draw]
     target: int
 
     def strata(self) -> Iterator[tuple[Ints, Floats, Ints, Floats]]:
@@ -48,8 +61,16 @@ class _Task(NamedTuple):
         """A row of answers for each draw. Small draws go together, as calls have a fixed cost."""
         together = max(1, _BATCH // len(self.members))
         batches = (self.draws[k : k + together] for k in range(0, len(self.draws), together))
-        answers = [ask(np.tile(self.members, len(b)), np.vstack(b), self.target) for b in batches]
-        return np.concatenate(answers).reshape(len(self.draws), -1)
+        with reporting("Estimating outcomes", enabled=False) as report:
+
+            def answers(draws: Sequence[Floats | Draw], part: slice) -> Floats:
+                report(f"{len(self.draws)} draws of {len(self.members):,} people")
+                rows = np.vstack([draw[part] for draw in draws])
+                found = ask(np.tile(self.members[part], len(draws)), rows, self.target)
+                return found.reshape(len(draws), -1).T
+
+            found = [in_batches(partial(answers, b), len(self.members), _BATCH).T for b in batches]
+        return np.vstack(found)
 
     def log_odds(self, stand_in: StandIn) -> tuple[Floats, Floats]:
         """The members' own, and those of each draw."""
@@ -59,7 +80,7 @@ class _Task(NamedTuple):
 
 
 def calibrated_estimate(
-    evidence: Evidence, members: Ints, matched: Mask, draws: list[Floats], target: int
+    evidence: Evidence, members: Ints, matched: Mask, draws: Sequence[Floats | Draw], target: int
 ) -> Estimate:
     task, outcome = _Task(evidence, members, matched, draws, target), evidence.outcome
     baseline = outcome.values[members]
@@ -91,10 +112,10 @@ def calibrated_estimate(
     )
 
 
-def _picked(draws: list[Floats], choices: Ints) -> Floats:
-    rows = np.empty_like(draws[0])
-    for k, values in enumerate(draws):
-        rows[choices == k] = values[choices == k]
+def _picked(draws: Sequence[Floats | Draw], choices: Ints) -> Floats:
+    rows = np.empty((len(choices), draws[0][:1].shape[1]))
+    for k, chosen in weighted.members(choices).items():
+        rows[chosen] = draws[k][chosen]
     return rows
 
 

@@ -14,10 +14,10 @@ from mutatis.counterfactuals.worlds import OWN, Worlds
 from mutatis.errors import InputError
 from mutatis.tables.models import UserModel
 from mutatis.tables.outcomes import Outcome
-from mutatis.tables.population import Population
+from mutatis.tables.population import People, Population
 
 DETERMINED = 0.8  # held-out Brier R² from which the features are taken to determine a decision
-_MODEL_BATCH = 500_000
+_MODEL_BATCH = 100_000
 
 
 class Estimate(NamedTuple):
@@ -86,8 +86,8 @@ class Evidence:
         return found
 
     def ask_stand_in(self, stand_in: StandIn, members: Ints, values: Floats, group: int) -> Floats:
-        people = self.population.people.take(members)
-        return stand_in(members, people._replace(values=values, group=np.full(len(members), group)))
+        strata = self.population.people.stratum[members]
+        return stand_in(members, People(values, np.full(len(members), group), strata))
 
     def latents_at(self, members: Ints, values: Floats, group: int) -> Floats:
         """The stand-in's scores on the latent scale. What it misses of a person stays theirs."""

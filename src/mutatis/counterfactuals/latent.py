@@ -30,7 +30,7 @@ class LatentScale:
         ]
 
         groups = np.eye(len(population.groups.keys))[population.people.group[rows]]
-        terms = np.hstack([population.points[rows], groups])
+        terms = np.hstack([population.points_of(rows), groups])
         targets = np.column_stack([scale[positions] for scale in scales])
         residuals = targets - terms @ np.linalg.lstsq(terms, targets, rcond=1e-8)[0]
         unexplained = residuals.var(axis=0) / np.maximum(targets.var(axis=0), 1e-300)

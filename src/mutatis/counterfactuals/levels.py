@@ -96,14 +96,15 @@ class LevelCoupling:
     def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
         plan = self._plan
         held = np.flatnonzero(np.diff(plan.indptr))
-        points = self.encoder.encode(values, self.columns)
-        origins = held[closest(points, self._points[held], n_jobs=1)]
+        own = values[:, self.columns]
+        kept, labels = distinct_rows(own)
+        points = self.encoder.encode(values[kept], self.columns)
+        origins = held[closest(points, self._points[held], n_jobs=1)][labels]
         owners, arcs, odds = self._odds(origins, numbers, self._balance)
         chosen = arcs[_draw(owners, odds, chances)]
-        before = self.combinations[origins][:, self.columns]
-        after = self.combinations[plan.indices[chosen]][:, self.columns]
+        before = self.combinations[:, self.columns][origins]
+        after = self.combinations[:, self.columns][plan.indices[chosen]]
         # A combination that fit never saw changes only where its nearest known one does.
-        own = values[:, self.columns]
         levels = [self.encoder.columns[k].kind == "category" for k in self.columns]
         return np.where((after == before) | ((own == UNSEEN) & levels), own, after)
 
@@ -145,7 +146,9 @@ class LevelCoupling:
         plan, (slopes, intercepts) = self._plan, self._discriminants
         owners, arcs = weighted.unroll(plan.indptr[origins], plan.indptr[origins + 1])
         ends = plan.indices[arcs]
-        fit = (numbers[owners] * slopes[ends]).sum(axis=1) + intercepts[ends]
+        fit = intercepts[ends]
+        if slopes.any():
+            fit = fit + (numbers[owners] * slopes[ends]).sum(axis=1)
         return owners, arcs, np.exp(np.clip(fit, -25, 25)) * balance[arcs]
 
 

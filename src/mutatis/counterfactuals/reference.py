@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mutatis import transport
 from mutatis.arrays import Floats
 from mutatis.counterfactuals.transport import TransportCounterfactuals
 from mutatis.errors import InputError
@@ -35,7 +34,7 @@ class ReferenceCounterfactuals(TransportCounterfactuals):
         [0, 1] from the centre of its group outward. A row of an unknown group gets NaN."""
         population = self.population_
         people = population.read(as_frame(rows))
-        positions = np.full((len(people.group), population.points.shape[1]), np.nan)
+        positions = np.full((len(people.group), population.encoder.width), np.nan)
         for group, stratum, members in population.cells(people):
             if len(population.members(group, stratum)):
                 found = self._nearest_profiles(people.values[members], group, stratum)
@@ -51,18 +50,17 @@ class ReferenceCounterfactuals(TransportCounterfactuals):
     def _sample(self, stratum: int) -> Floats:
         population = self.population_
         size = np.bincount(population.people.group[population.people.stratum == stratum]).max()
-        return reference_sample(self.reference, size, population.points.shape[1], self.random_state)
+        return reference_sample(self.reference, size, population.encoder.width, self.random_state)
 
     def _to_reference(self, group: int, stratum: int) -> sparse.csr_array:
         if (key := (group, stratum)) not in self._plans:
             population = self.population_
             profiles = population.profiles(group, stratum)
-            self._plans[key] = transport.solve(
+            self._plans[key] = self._coupled(
                 population.profile_points(profiles),
                 self._sample(stratum),
                 population.profile_weights[profiles],
-                n_jobs=self.n_jobs,
-            ).matrix
+            )
         return self._plans[key]
 
     def _solve(self, group: int, stratum: int, target: int) -> sparse.csr_array:

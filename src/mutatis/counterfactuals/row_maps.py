@@ -10,6 +10,7 @@ from mutatis.counterfactuals.levels import LevelCoupling, Sample, dependent_bloc
 from mutatis.counterfactuals.ranks import RankCoupling
 from mutatis.maps import AutoMap, PointMap
 from mutatis.maps.auto import FEWEST_TO_CHOOSE
+from mutatis.pairwise.batches import in_batches
 from mutatis.pairwise.duplicates import lots
 from mutatis.tables.population import Population
 
@@ -65,6 +66,9 @@ class RowMap:
         return bool(self.couplings)
 
     def __call__(self, values: Floats, draw: int) -> Floats:
+        return in_batches(lambda part: self._moved(values[part], draw), len(values), _MOST_FITTED)
+
+    def _moved(self, values: Floats, draw: int) -> Floats:
         moved = self._roughly_moved(values, draw)
         if self.map:
             points = self.map.transform(self._points(moved))

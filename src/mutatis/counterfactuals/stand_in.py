@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints
+from mutatis.pairwise.batches import in_batches
 from mutatis.tables.encoding import LevelCode
 from mutatis.tables.population import People, Population
 
@@ -71,15 +72,14 @@ class StandIn:
             self.fits = [_Fit(self, self.recipe, shuffled[:_MOST_FITTED])]
             judged, self.fold = np.flatnonzero(self.fold == 0), np.zeros_like(self.fold)
         self.own = self(np.arange(len(targets)), population.people)
-        held_out = expit(self.own) if binary else first(population.people.take(judged))
+        held_out = expit(self.own) if binary else first.of(population.people, judged)
         self.explained = _r_squared(held_out, targets[judged], (self.weights * self.trust)[judged])
 
     def __call__(self, members: Ints, people: People) -> Floats:
         """Score some members of the population, as `people` describes them."""
         scores = np.empty(len(members))
         for fold, positions in weighted.members(self.fold[members]).items():
-            for batch in np.array_split(positions, 1 + len(positions) // _MOST_FITTED):
-                scores[batch] = self.fits[fold](people.take(batch))
+            scores[positions] = self.fits[fold].of(people, positions)
         return scores
 
     def _choose(self, training: Ints, held_out: Ints) -> "_Fit":
@@ -113,7 +113,7 @@ class StandIn:
             if not found or not consider(1, products=best.recipe.products + found):
                 break
         groups = len(self.population.groups.keys)
-        if groups * self.population.points.shape[1] <= _MOST_TERMS:
+        if groups * self.population.encoder.width <= _MOST_TERMS:
             consider(_CLEAR_GAIN, group_slopes=True)
         if len(training) >= _FEWEST_FOR_TREES and least.mean() > 10 * _NEGLIGIBLE:
             consider(0.5, trees="blind")
@@ -170,10 +170,13 @@ class _Fit:
                 scores = scores + self.trees.predict(inputs)
         return _SUREST * np.tanh(scores / _SUREST) if self.owner.binary else scores
 
+    def of(self, people: People, rows: Ints) -> Floats:
+        return in_batches(lambda part: self(people.take(rows[part])), len(rows), _MOST_FITTED)
+
     def promising_products(self, rows: Ints) -> tuple[tuple[int, int], ...]:
         """Pairs of axes whose product goes with the residuals far beyond chance."""
         points, scores = (
-            self.owner.population.points[rows],
+            self.owner.population.points_of(rows),
             self(self.owner.population.people.take(rows)),
         )
         residuals = self.owner.targets[rows] - (expit(scores) if self.owner.binary else scores)

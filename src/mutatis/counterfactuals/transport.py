@@ -1,6 +1,7 @@
 """Counterfactuals by optimal transport."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from mutatis import transport
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel
-from mutatis.counterfactuals.calibrated import calibrated_estimate
+from mutatis.counterfactuals.calibrated import Draw, calibrated_estimate
 from mutatis.counterfactuals.evidence import Estimate, Evidence
 from mutatis.counterfactuals.row_maps import RowMap
 from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
 from mutatis.maps import AutoMap, DisplacementMap, EntropicMap, FlowMap, LipschitzMap, PointMap
 from mutatis.maps.auto import PLAIN_MAPS
-from mutatis.pairwise.neighbours import closest
+from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.tables.population import People
 
 Rule = Literal[
@@ -42,6 +43,7 @@ class TransportCounterfactuals(CounterfactualModel):
 
     `pairs` and `counterparts` give real people, from the exact plan. In a wide table those differ
     from the person mostly by chance, so `counterfactuals` uses a fitted map instead.
+    In a table of over 50,000 rows, the plan may be exact only within blocks; see `blocks_`.
 
     Parameters
     ----------
@@ -74,7 +76,7 @@ class TransportCounterfactuals(CounterfactualModel):
         theirs = population.encoder.encode(
             worlds.values(population, population.people.take(members))
         )
-        distances = ((population.points[members[worlds.owner]] - theirs) ** 2).sum(axis=1)
+        distances = ((population.points_of(members[worlds.owner]) - theirs) ** 2).sum(axis=1)
         weights = worlds.weight * population.weights[members[worlds.owner]]
         return float(np.average(distances, weights=weights)) if len(weights) else np.nan
 
@@ -114,7 +116,14 @@ class TransportCounterfactuals(CounterfactualModel):
             self._row_map(group, stratum, target).is_random
             for _, stratum, _ in self._matched_cells(people, target)
         )
-        draws = [self.drawn_values(people, target, k) for k in range(RowMap.DRAWS if chancy else 1)]
+
+        def draw(number: int, chosen: slice | Ints) -> Floats:
+            return self.drawn_values(self.population_.people.take(members[chosen]), target, number)
+
+        draws: list[Floats | Draw] = [
+            Draw(partial(draw, k)) if self.population_.is_large else draw(k, slice(None))
+            for k in range(RowMap.DRAWS if chancy else 1)
+        ]
         return calibrated_estimate(evidence, members, self.matched(people, target), draws, target)
 
     def _prepare(self) -> None:
@@ -144,14 +153,27 @@ class TransportCounterfactuals(CounterfactualModel):
         population = self.population_
         sides = [population.profiles(code, stratum) for code in (group, target)]
         x, y = (population.profile_points(side) for side in sides)
-        x_weights, y_weights = (population.profile_weights[side] for side in sides)
-        return transport.solve(x, y, x_weights, y_weights, n_jobs=self.n_jobs).matrix
+        return self._coupled(x, y, *(population.profile_weights[side] for side in sides))
+
+    def _coupled(
+        self, x: Floats, y: Floats, x_weights: Floats, y_weights: Floats | None = None
+    ) -> sparse.csr_array:
+        if not self.population_.are_too_many(len(x), len(y)):
+            return transport.solve(x, y, x_weights, y_weights, n_jobs=self.n_jobs).matrix
+        plan = transport.solve_in_blocks(x, y, x_weights, y_weights, n_jobs=self.n_jobs)
+        if plan.blocks > 1:
+            self.blocks_ = max(self.blocks_, plan.blocks)
+        return plan.matrix
 
     def _nearest_profiles(self, values: Floats, group: int, stratum: int) -> Ints:
         """As positions among the cell's profiles."""
         population = self.population_
-        known = population.profile_points(population.profiles(group, stratum))
-        return closest(population.encoder.encode(values), known, self.n_jobs)
+        people = population.profile_starts[population.profiles(group, stratum)]
+        found = equal_rows(values, population.people.values[people])
+        if (new := found < 0).any():
+            points = population.encoder.encode(values[new])
+            found[new] = closest(points, population.points_of(people), self.n_jobs)
+        return found
 
     def _row_map(self, group: int, stratum: int, target: int) -> RowMap:
         if (key := (group, stratum, target)) not in self._row_maps:

@@ -9,10 +9,10 @@ from sklearn.base import clone
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.errors import InputError
+from mutatis.learning.design import whitening
 from mutatis.learning.estimators import FairEstimator, require_estimator
 from mutatis.learning.examples import read_table
 from mutatis.learning.inputs import Inputs
-from mutatis.learning.linear import whitening
 from mutatis.learning.pairs import invented_points
 from mutatis.learning.training import fitted_model
 

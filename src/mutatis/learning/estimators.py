@@ -40,6 +40,8 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         How each column is used, or why it is left out.
     skipped_ : dict
         For each reason, such as an unknown group, how many rows were left out.
+    blocks_ : int
+        The most blocks that a plan was solved in, or 0. Only `pairs="plan"` needs a plan.
     """
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
@@ -104,6 +106,7 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, skip_check_array=True)
         self.groups_, self.columns_ = training.model.groups_, training.model.columns_
         self.skipped_, self.predictor_ = training.population.skipped, predictor
+        self.blocks_ = training.model.blocks_
         return self
 
     def _checked(self, X: Any) -> Any:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -14,10 +14,12 @@ from sklearn.kernel_approximation import RBFSampler
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
+from mutatis.learning.design import Design
 from mutatis.learning.losses import Loss, SquaredLoss
 from mutatis.learning.pairs import PairSet
 from mutatis.learning.penalties import Penalty, Squared
 from mutatis.learning.settings import require_choice
+from mutatis.pairwise.batches import in_batches
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
@@ -52,10 +54,10 @@ class LinearScorer:
     waves: Waves | None = None
 
     def __call__(self, points: Floats) -> Floats:
-        return _design(points, self.waves) @ self.weights
+        return in_batches(lambda part: _terms(points[part], self.waves) @ self.weights, len(points))
 
 
-def _design(points: Floats, waves: Waves | None) -> Floats:
+def _terms(points: Floats, waves: Waves | None) -> Floats:
     return np.hstack([np.ones((len(points), 1)), points, *([waves(points)] if waves else [])])
 
 
@@ -71,16 +73,14 @@ class LinearLearner:
         uncorrelated_with: Ints | None = None,
     ) -> None:
         self.pairs, self.loss, self.waves = pairs, loss, waves
-        design, count = _design(pairs.points, waves), len(pairs.shares)
-        self.basis = _basis(design, pairs.shares, uncorrelated_with)
-        self.design = design @ self.basis
-        self.people = self.design[:count]
+        self.design = Design(pairs, partial(_terms, waves=waves), uncorrelated_with)
+        self.basis, count = self.design.basis, len(pairs.shares)
         ridge *= (2 if isinstance(loss, SquaredLoss) else 1) / count
         self.ridge = ridge * self.basis[1:].T @ self.basis[1:]
         constant = loss.best_constant(pairs.shares)
         self.weights = np.zeros((self.basis.shape[1], len(constant)))
         self.weights[0] = constant
-        self.scale = pairs.shares @ loss.values(self.people @ self.weights)
+        self.scale = pairs.shares @ loss.values(self.design.scores(self.weights)[:count])
 
     def fit(self, penalty: Penalty) -> tuple[LinearScorer, Floats]:
         """The scorer, and its scores for all the points."""
@@ -101,31 +101,29 @@ class LinearLearner:
         else:
             message = f"The fit did not converge in {_MOST_STEPS} steps. Raise `ridge`."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return LinearScorer(self.basis @ self.weights, self.waves), self.design @ self.weights
+        return LinearScorer(self.basis @ self.weights, self.waves), self.design.scores(self.weights)
 
     def _objective(self, weights: Floats, penalty: Penalty) -> float:
-        scores, pairs = self.design @ weights, self.pairs
+        scores, pairs = self.design.scores(weights), self.pairs
         squares = ((pairs.differences @ scores) ** 2).sum(axis=1)
         return float(
-            pairs.shares @ self.loss.values(scores[: len(self.people)])
+            pairs.shares @ self.loss.values(scores[: len(pairs.shares)])
             + pairs.weights @ penalty.value(squares)
             + (weights * (self.ridge @ weights)).sum() / 2
         )
 
     def _derivatives(self, penalty: Penalty) -> tuple[Floats, Floats]:
-        scores, pairs = self.design @ self.weights, self.pairs
-        slopes, bends = self.loss.derivatives(scores[: len(self.people)])
+        scores, pairs = self.design.scores(self.weights), self.pairs
+        slopes, bends = self.loss.derivatives(scores[: len(pairs.shares)])
         gaps = pairs.differences @ scores
         first, second = penalty.derivatives((gaps**2).sum(axis=1))
-        gradient = (
-            self.people.T @ (pairs.shares[:, None] * slopes)
-            + self.design.T @ (pairs.differences.T @ ((2 * pairs.weights * first)[:, None] * gaps))
-            + self.ridge @ self.weights
-        )
+        pulls = pairs.differences.T @ ((2 * pairs.weights * first)[:, None] * gaps)
+        pulls[: len(slopes)] += pairs.shares[:, None] * slopes
+        gradient = self.design.pulled(pulls) + self.ridge @ self.weights
         width, count = self.weights.shape
         hessian = np.zeros((count, width, count, width))
         for j, k in combinations_with_replacement(range(count), 2):
-            block = _weighted_gram(self.people, pairs.shares * bends[:, j, k])
+            block = self.design.moments(pairs.shares * bends[:, j, k])
             if isinstance(penalty, Squared):
                 block += 2 * (j == k) * penalty.weight * self._pair_moments
             else:
@@ -138,38 +136,7 @@ class LinearLearner:
         return self._moments(np.ones(len(self.pairs.weights)))
 
     def _moments(self, factors: Floats) -> Floats:
-        return self.design.T @ (self.pairs.laplacian(factors) @ self.design)
-
-
-def whitening(points: Floats) -> Floats:
-    """Takes centred points to uncorrelated axes of unit variance, dropping redundant ones."""
-    moments = points.T @ points / len(points)
-    spreads = np.sqrt(np.diag(moments))
-    spreads[spreads <= 1e-12] = np.inf
-    variances, axes = np.linalg.eigh(moments / np.outer(spreads, spreads))
-    kept = variances > 1e-10
-    return axes[:, kept] / np.sqrt(variances[kept]) / spreads[:, None]
-
-
-def _basis(design: Floats, shares: Floats, groups: Ints | None) -> Floats:
-    """The weights that the fit may mix: the intercept, then whitened directions.
-
-    Given groups, only directions in which all have the same mean: Zafar's zero covariance.
-    """
-    centre = design[:, 1:].mean(axis=0)
-    axes = whitening(design[:, 1:] - centre)
-    if groups is not None and axes.size:
-        members = (groups == np.unique(groups)[:, None]) * shares
-        means = members @ design[: len(shares), 1:] / members.sum(axis=1, keepdims=True)
-        axes = axes @ linalg.null_space((means[1:] - means[0]) @ axes)
-    return np.block([[1.0, -centre @ axes], [np.zeros((len(axes), 1)), axes]])
-
-
-def _weighted_gram(rows: Floats, weights: Floats) -> Floats:
-    if weights.min() < 0:
-        return rows.T @ (weights[:, None] * rows)
-    scaled = np.sqrt(weights)[:, None] * rows
-    return scaled.T @ scaled  # BLAS does half the work for a matrix times itself
+        return self.design.pair_moments(self.pairs.weights * factors)
 
 
 def _solve(hessian: Floats, gradient: Floats) -> Floats:

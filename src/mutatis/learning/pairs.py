@@ -14,6 +14,10 @@ from mutatis.counterfactuals import CounterfactualModel, TransportCounterfactual
 from mutatis.counterfactuals.worlds import OWN
 from mutatis.errors import InputError
 from mutatis.learning.inputs import Inputs
+from mutatis.pairwise.batches import batches
+from mutatis.tables.population import require_room
+
+_BATCH = 100_000
 
 
 @dataclass(frozen=True)
@@ -44,20 +48,22 @@ class PairSet:
         none, shares = people[:0], self.shares[people]
         return PairSet(self.points[people], none, none, none, np.empty(0), shares / shares.sum())
 
-    def laplacian(self, factors: Floats) -> sparse.csr_array:
-        return self.differences.T @ sparse.diags_array(self.weights * factors) @ self.differences
-
 
 def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> PairSet:
     """The pairs of the people that `model` was fitted on."""
     population = model.population_
-    blocks, parts = [inputs.encode(population.frame[population.rows])], []
-    for target in range(len(population.groups.keys)):
+    count, groups = len(population.rows), len(population.groups.keys)
+    width = inputs.encode(population.frame[population.rows[:1]]).shape[1]
+    way_out = "Use fewer groups or columns"
+    if debiased:
+        require_room(count * groups, width, "Pairing everyone with each other group", way_out)
+    invented, parts = [], []
+    for target in range(groups):
         for person, chance, partners in _worlds(model, target, debiased):
             if partners.ndim == 2:
-                first = sum(map(len, blocks))
-                blocks.append(invented_points(model, inputs, person, partners, target))
-                partners = first + np.arange(len(person))
+                invented.append((count, person, partners, target))
+                partners, count = count + np.arange(len(person)), count + len(person)
+                require_room(count, width, "Pairing everyone with each other group", way_out)
             parts.append((person, partners, np.full(len(person), target), chance))
     if not parts:
         raise InputError(
@@ -65,7 +71,14 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
         )
     person, partner, targets, chance = map(np.concatenate, zip(*parts, strict=True))
     shares = population.weights / population.weights.sum()
-    return PairSet(np.vstack(blocks), person, partner, targets, chance, shares)
+    points = np.empty((count, width))
+    for part in batches(len(shares), _BATCH):
+        points[part] = inputs.encode(population.frame[population.rows[part]])
+    while invented:
+        first, moved, values, target = invented.pop()
+        for part in batches(len(moved), _BATCH):
+            points[first:][part] = invented_points(model, inputs, moved[part], values[part], target)
+    return PairSet(points, person, partner, targets, chance, shares)
 
 
 def invented_points(

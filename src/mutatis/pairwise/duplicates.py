@@ -4,6 +4,7 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints
 from mutatis.compiling import kernel
+from mutatis.pairwise.batches import batches
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -13,16 +14,18 @@ def distinct_rows(points: Floats) -> tuple[Ints, Ints]:
 
     The distinct points come in an order that depends on their values alone.
     """
-    bits = _bits(points)
-    _, kept, labels = np.unique(_hashes(bits, 0), return_index=True, return_inverse=True)
-    if len(kept) < len(bits) and not np.array_equal(bits[kept][labels], bits):  # a hash collision
-        _, kept, labels = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+    _, kept, labels = np.unique(_hashes(points, 0), return_index=True, return_inverse=True)
+    if len(kept) < len(points) and not all(
+        np.array_equal(_bits(points[kept[labels[part]]]), _bits(points[part]))
+        for part in batches(len(points))
+    ):  # a hash collision
+        _, kept, labels = np.unique(_bits(points), axis=0, return_index=True, return_inverse=True)
     return kept, labels
 
 
 def lots(points: Floats, seed: int) -> Floats:
     """A number in [0, 1) for each row, as good as random but fixed by its values and the seed."""
-    return (_hashes(_bits(points), seed) >> np.uint64(11)) / 2.0**53
+    return (_hashes(points, seed) >> np.uint64(11)) / 2.0**53
 
 
 def _bits(points: Floats) -> Ints:
@@ -31,10 +34,11 @@ def _bits(points: Floats) -> Ints:
     return np.ascontiguousarray(plain).view(np.uint64)
 
 
-def _hashes(bits: Ints, seed: int) -> Ints:
+def _hashes(points: Floats, seed: int) -> Ints:
     start = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    hashes = np.full(len(bits), start)
-    _hash_rows(bits, hashes)
+    hashes = np.full(len(points), start)
+    for part in batches(len(points)):
+        _hash_rows(_bits(points[part]), hashes[part])
     return hashes
 
 

@@ -1,5 +1,7 @@
 """Exact nearest neighbours, in any dimension."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
@@ -30,11 +32,25 @@ def nearest(
     return point_order[found.partners[back]], np.sqrt(found.reduced[back]) * scale
 
 
-def closest(queries: Floats, points: Floats, n_jobs: int | None = None) -> Ints:
-    """The nearest point to each query. One that is among the points is found without a search."""
+def merged(searches: Sequence[tuple[Ints, Floats]], count: int) -> tuple[Ints, Floats]:
+    """The best of what several searches found for the same queries. The earlier wins a tie."""
+    found, distances = (np.hstack(parts) for parts in zip(*searches, strict=True))
+    order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(found, order, 1), np.take_along_axis(distances, order, 1)
+
+
+def equal_rows(queries: Floats, points: Floats) -> Ints:
+    """For each query, the point that equals it, or -1."""
     kept, labels = distinct_rows(np.vstack([points, queries]))
     found = np.full(len(kept), -1)
     found[labels[: len(points)]] = np.arange(len(points))
-    new = found < 0
-    found[new] = nearest(queries[kept[new] - len(points)], points, 1, n_jobs)[0][:, 0]
     return found[labels[len(points) :]]
+
+
+def closest(queries: Floats, points: Floats, n_jobs: int | None = None) -> Ints:
+    """The nearest point to each query. One that is among the points is found without a search."""
+    found = equal_rows(queries, points)
+    new = np.flatnonzero(found < 0)
+    kept, labels = distinct_rows(queries[new])
+    found[new] = nearest(queries[new[kept]], points, 1, n_jobs)[0][labels, 0]
+    return found

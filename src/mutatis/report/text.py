@@ -24,7 +24,7 @@ def as_text(findings: Findings) -> str:
         finding,
         list(_other_comparisons(words)),
         notes,
-        [*column_lines(findings.columns), words.rows_left_out()],
+        [*column_lines(findings.columns), words.rows_left_out(), words.shortcuts()],
     ]
     return "\n\n".join("\n".join(map(_wrapped, filter(None, b))) for b in blocks if any(b))
 

@@ -202,6 +202,19 @@ class Wording:
         rate = percent(thesis.pairwise_fairness_rate)
         return f"The thesis's fairness rate on {pairs} is {rate}{beside}."
 
+    def shortcuts(self) -> str:
+        if not (taken := self.findings.shortcuts):
+            return ""
+        steps = []
+        if taken.blocks:
+            steps.append(f"raw pairs are optimal within {taken.blocks:,} blocks, not overall")
+        if taken.overlap_in_blocks:
+            steps.append("who has anybody like them was searched block by block")
+        if taken.situation_sample:
+            sample = people(taken.situation_sample)
+            steps.append(f"situation tests take neighbours from {sample} of a group, at random")
+        return f"As the table is large, {'; '.join(steps)}. Rates and gaps use every row."
+
     def rows_left_out(self) -> str:
         counts = [f"{n:,} ({why})" for why, n in self.findings.rows_skipped.items() if n]
         return f"Rows left out: {joined(counts)}." if counts else ""

@@ -10,6 +10,7 @@ import numpy as np
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
+from mutatis.pairwise.batches import in_batches
 from mutatis.tables.columns import Column
 
 Scale = Literal["robust", "standard", "rank", "none"]
@@ -55,6 +56,8 @@ class NumberCode:
 
     def scaled(self, values: Floats) -> Floats:
         z = ((np.interp(values, *self.knots) if self.knots else values) - self.centre) / self.unit
+        if np.all(np.abs(z) < self.fence):
+            return z
         inside = np.minimum(np.abs(z), self.fence)
         return np.copysign(inside + np.log1p(np.abs(z) - inside), z)
 
@@ -71,8 +74,9 @@ class NumberCode:
         return np.clip(rounded, np.fmin(self.bounds[0], own), np.fmax(self.bounds[1], own))
 
     def encode(self, values: Floats) -> Floats:
-        axes = [np.nan_to_num(self.scaled(values))]
-        return np.column_stack([*axes, np.isnan(values)] if self.has_gaps else axes)
+        z = self.scaled(values)
+        z = z if np.isfinite(z).all() else np.nan_to_num(z)
+        return np.column_stack([z, np.isnan(values)]) if self.has_gaps else z[:, None]
 
 
 def _digits(values: Floats) -> int:
@@ -119,11 +123,11 @@ class LevelCode:
         return cls(corners / np.sqrt(2))
 
     def encode(self, values: Floats) -> Floats:
-        return self.corners[_corner_of(values, len(self.corners) - 2)]
+        return self.corners.take(_corner_of(values, len(self.corners) - 2), axis=0)
 
 
 def _corner_of(values: Floats, level_count: int) -> Ints:
-    return np.nan_to_num(values, nan=level_count).astype(np.int64)
+    return np.where(np.isnan(values), level_count, values).astype(np.int64)
 
 
 class Encoder:
@@ -158,8 +162,18 @@ class Encoder:
     def encode(self, values: Floats, only: Sequence[int] | None = None) -> Floats:
         """Points for rows of cells, using all the columns or only some."""
         chosen = range(len(self.codes)) if only is None else only
-        blocks = [self.codes[k].encode(values[:, k]) * self.factors[k] for k in chosen]
-        return np.hstack(blocks) if blocks else np.zeros((len(values), 1))
+
+        def of(part: slice) -> Floats:
+            return np.hstack(
+                [self.codes[k].encode(values[part, k]) * self.factors[k] for k in chosen]
+            )
+
+        return in_batches(of, len(values)) if len(chosen) else np.zeros((len(values), 1))
+
+    @cached_property
+    def width(self) -> int:
+        """The number of axes of a point."""
+        return int(self.encode(np.empty((0, len(self.codes)))).shape[1])
 
     def is_extreme(self, values: Floats) -> Mask:
         """Whether a row has a number so far out that it may be a slip or a code for "unknown"."""

@@ -10,6 +10,7 @@ import numpy as np
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
+from mutatis.pairwise.batches import in_batches
 from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
@@ -21,6 +22,10 @@ from mutatis.tables.roles import Roles
 MOST_ROWS = 5_000_000
 MOST_GROUPS = 50
 MOST_FEATURES = 2_000
+MOST_CELLS = 500_000_000  # in any one array of numbers: 4 GB
+# Up to either of these, every pair of rows is looked at.
+EXACT_ROWS = 50_000
+EXACT_PAIRS = 100_000_000
 
 
 class People(NamedTuple):
@@ -81,10 +86,29 @@ class Population:
         self.encoder = Encoder(
             columns, self.people.values, self.weights, roles.scale, roles.column_weights or {}
         )
+        require_room(len(rows), self.encoder.width, "Comparing these rows", "Use fewer columns")
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.rows) > EXACT_ROWS
+
+    def has_too_many_pairs(self, group: int, stratum: int, target: int) -> bool:
+        """Whether two groups' distinct rows in a stratum are too many to compare all with all."""
+        return self.are_too_many(*(len(self.profiles(code, stratum)) for code in (group, target)))
+
+    def are_too_many(self, own: int, other: int) -> bool:
+        return self.is_large and own * other > EXACT_PAIRS
 
     @cached_property
     def points(self) -> Floats:
         return self.encoder.encode(self.people.values)
+
+    def points_of(self, people: Ints) -> Floats:
+        """A large table's points would take several times its memory, so they are not kept."""
+        if not self.is_large:
+            return self.points[people]
+        values = self.people.values
+        return in_batches(lambda part: self.encoder.encode(values[people[part]]), len(people))
 
     @cached_property
     def profile(self) -> Ints:
@@ -115,10 +139,11 @@ class Population:
         return np.arange(start, stop)
 
     def profiles(self, group: int, stratum: int | None = None) -> Ints:
-        return np.unique(self.profile[self.members(group, stratum)])
+        found = self.profile[self.members(group, stratum)]
+        return np.arange(found[0], found[-1] + 1) if len(found) else found
 
     def profile_points(self, profiles: Ints) -> Floats:
-        return self.points[self.profile_starts[profiles]]
+        return self.points_of(self.profile_starts[profiles])
 
     def cells(self, people: People) -> list[tuple[int, int, Ints]]:
         """Each (group, stratum) among some people, with the positions of those in it."""
@@ -218,6 +243,7 @@ class Population:
                 cells.append(values)
             if len(columns) > MOST_FEATURES:
                 raise InputError(f"The table has over {MOST_FEATURES:,} features. Choose fewer.")
+            require_room(len(rows), len(columns), "Reading these rows", "Use fewer columns")
         self.uses = {name: self.uses[name] for name in sorted(self.uses, key=str)}
         return columns, _matrix(cells, len(rows))
 
@@ -232,6 +258,14 @@ class Population:
 def check_size(frame: Frame) -> None:
     if not 2 <= len(frame) <= MOST_ROWS:
         raise InputError(f"The table has {len(frame):,} rows. Give between 2 and {MOST_ROWS:,}.")
+
+
+def require_room(rows: int, width: int, work: str, way_out: str) -> None:
+    if rows * width > MOST_CELLS:
+        raise InputError(
+            f"{work} takes {rows:,} x {width:,} numbers, over the limit of {MOST_CELLS:,}. "
+            f"{way_out}, or a sample of the rows."
+        )
 
 
 def _matrix(cells: Sequence[Floats], rows: int) -> Floats:

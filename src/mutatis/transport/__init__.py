@@ -1,5 +1,6 @@
 """Optimal transport between arrays of points."""
 
+from mutatis.transport.blocks import BlockPlan, solve_in_blocks
 from mutatis.transport.entropic.losses import (
     EntropicCost,
     GaussianMMD,
@@ -10,6 +11,7 @@ from mutatis.transport.entropic.plans import EntropicPlan, sinkhorn
 from mutatis.transport.exact import Plan, solve, solve_matrix
 
 __all__ = [
+    "BlockPlan",
     "EntropicCost",
     "EntropicPlan",
     "GaussianMMD",
@@ -18,5 +20,6 @@ __all__ = [
     "sinkhorn",
     "sinkhorn_divergence",
     "solve",
+    "solve_in_blocks",
     "solve_matrix",
 ]

@@ -82,23 +82,15 @@ def solve(
     """
     x, y = as_clouds(x, y)
     require_squarable(x, y)
-    supply, demand = _masses(x_weights, y_weights, (len(x), len(y)))
+    supply, demand = masses_of(x_weights, y_weights, (len(x), len(y)))
     threads = thread_count(n_jobs)
     rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
 
-    if x.shape[1] == 1 or min(len(rows), len(columns)) == 1:
-        rows = rows[np.argsort(x[rows, 0], kind="stable")]
-        columns = columns[np.argsort(y[columns, 0], kind="stable")]
-        flows, shortfall = in_order(supply[rows], demand[columns]), 0.0
-    else:
-        with reporting("Solving transport", progress) as report:
-            solver = Solver(threads, report)
-            flows, shortfall = _solve_clouds(
-                x[rows], y[columns], supply[rows], demand[columns], solver
-            )
-    flows = Flows(rows[flows.rows], columns[flows.columns], flows.amounts)
-    distances = SquaredDistances(x, y).between(*(ends.astype(np.uint32) for ends in flows[:2]))
-    return _plan(flows, distances, shortfall, (len(x), len(y)))
+    with reporting("Solving transport", progress) as report:
+        flows, shortfall = optimal_flows(
+            x[rows], y[columns], supply[rows], demand[columns], Solver(threads, report)
+        )
+    return plan_of(x, y, Flows(rows[flows.rows], columns[flows.columns], flows.amounts), shortfall)
 
 
 def solve_matrix(
@@ -122,7 +114,7 @@ def solve_matrix(
     if costs.ndim != 2 or costs.size == 0:
         raise InputError(f"`costs` has shape {costs.shape}. Give a matrix of n rows by m columns.")
     shape = costs.shape[0], costs.shape[1]
-    supply, demand = _masses(x_weights, y_weights, shape)
+    supply, demand = masses_of(x_weights, y_weights, shape)
     rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
     scaled = costs[np.ix_(rows, columns)]
     exponent = _exponent(max(scaled.max(), -scaled.min()))
@@ -138,12 +130,28 @@ def solve_matrix(
     return _plan(flows, costs[flows.rows, flows.columns], shortfall, shape)
 
 
-def _masses(
+def masses_of(
     x_weights: ArrayLike | None, y_weights: ArrayLike | None, shape: tuple[int, int]
 ) -> tuple[Ints, Ints]:
     return whole_masses(
         as_weights(x_weights, shape[0], "x_weights"), as_weights(y_weights, shape[1], "y_weights")
     )
+
+
+def optimal_flows(
+    x: Floats, y: Floats, supply: Ints, demand: Ints, solver: Solver
+) -> tuple[Flows, float]:
+    """For positive masses of one total: the plan, and by how much another could be cheaper."""
+    if x.shape[1] > 1 and min(len(x), len(y)) > 1:
+        return _solve_clouds(x, y, supply, demand, solver)
+    rows, columns = (np.argsort(cloud[:, 0], kind="stable") for cloud in (x, y))
+    flows = in_order(supply[rows], demand[columns])
+    return Flows(rows[flows.rows], columns[flows.columns], flows.amounts), 0.0
+
+
+def plan_of(x: Floats, y: Floats, flows: Flows, shortfall: float) -> Plan:
+    distances = SquaredDistances(x, y).between(*(ends.astype(np.uint32) for ends in flows[:2]))
+    return _plan(flows, distances, shortfall, (len(x), len(y)))
 
 
 def _unordered(masses: Ints) -> Side:
