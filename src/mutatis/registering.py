@@ -56,14 +56,16 @@ class Points(NamedTuple):
         for name in [*axes, *([weights] if weighted else [])]:
             if name not in numbers:
                 raise InputError(
-                    f"Column {name!r} of {str(path)!r} does not hold numbers. Choose others with --column."
+                    f"Column {name!r} of {str(path)!r} does not hold numbers. "
+                    "Choose others with --column."
                 )
             if (
                 gaps := np.flatnonzero(~np.isfinite(table[name].to_numpy(float, na_value=np.nan)))
             ).size:
                 raise InputError(
-                    f"Column {name!r} of {str(path)!r} lacks a number in {len(gaps):,} rows, first in "
-                    f"data row {gaps[0] + 1}. Fill them in, drop them, or choose others with --column."
+                    f"Column {name!r} of {str(path)!r} lacks a number in {len(gaps):,} rows, "
+                    f"first in data row {gaps[0] + 1}. Fill them in, drop them, or choose "
+                    "others with --column."
                 )
         named = list(table)[:1] != ["axis 1"]
         return cls(path, table, axes, named, table[weights].to_numpy(float) if weighted else None)
@@ -83,8 +85,9 @@ def aligned(source: Points, target: Points) -> Points:
         if not (source.named and target.named):
             return target
     raise InputError(
-        f"{source.path.name} has the coordinates {listing(source.axes)}, but {target.path.name} has "
-        f"{listing(target.axes)}. Give both the same ones, or choose them with --column."
+        f"{source.path.name} has the coordinates {listing(source.axes)}, but "
+        f"{target.path.name} has {listing(target.axes)}. Give both the same ones, or choose "
+        "them with --column."
     )
 
 

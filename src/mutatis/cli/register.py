@@ -64,7 +64,7 @@ def register(
     method
         Geodesic shooting, or momenta for each step of time.
     steps
-        The least number of steps at each kernel width.
+        The least number of steps at the narrowest kernel.
     start
         What a straight first leg matches: means and covariances, means, or nothing.
     held_out

@@ -7,6 +7,8 @@ from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
 
 _RIDGE = 1e-9
+_ALIKE = 1e3  # a ratio of variances
+_ROUNDING = 1e-26  # a cloud with less of the other's variance is a single point
 
 
 def matrix_power(symmetric: Floats, power: float) -> Floats:
@@ -18,9 +20,18 @@ def matrix_power(symmetric: Floats, power: float) -> Floats:
 def covariances(source: Cloud, target: Cloud) -> tuple[Floats, Floats]:
     """Both covariances, lifted alike, so a direction in which nobody varies is left alone."""
     a, b = source.covariance(), target.covariance()
-    variances = np.diag(a + b)
-    ridge = _RIDGE * np.diag(np.where(variances > 0, variances, variances.max() or 1.0))
-    return a + ridge, b + ridge
+    ridges = _ridges(a, b)
+    return a + np.diag(ridges[0]), b + np.diag(ridges[1])
+
+
+def _ridges(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Clouds of very different sizes are lifted in proportion, or the smaller would drown."""
+    sizes = np.trace(a), np.trace(b)
+    ratio = sizes[1] / sizes[0] if min(sizes) > _ROUNDING * max(sizes) else 1.0
+    excess = ratio / np.clip(ratio, 1 / _ALIKE, _ALIKE)
+    variances = np.diag(a + b / excess)
+    ridge = _RIDGE * np.where(variances > 0, variances, variances.max() or 1.0)
+    return ridge, ridge * excess
 
 
 class GaussianMap(PointMap):
@@ -59,7 +70,7 @@ class ScaleMap(GaussianMap):
     """Match each axis's mean and spread."""
 
     def _matrix(self, source: Floats, target: Floats) -> Floats:
-        varies = np.diag(source) > 2 * _RIDGE * np.diag(source + target)
+        varies = np.diag(source) > 2 * _ridges(source, target)[0]
         return np.diag(np.where(varies, np.sqrt(np.diag(target) / np.diag(source)), 1.0))
 
 

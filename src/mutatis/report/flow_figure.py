@@ -32,10 +32,11 @@ class View:
     def draw(self, axes: Axes, points: Floats, title: str) -> None:
         """The target is grey; moved points keep the colour of where they began."""
         size = float(np.clip(5000 / len(points), 1.2, 12))
-        axes.scatter(*(self.target @ self.axes[:, :2]).T, s=size, c=_TARGET, lw=0)
+        goal = self.target @ self.axes
+        axes.scatter(goal[:, 0], goal[:, 1], s=size, c=_TARGET, lw=0)
         seen = points @ self.axes
         order = np.argsort(seen[:, 2], kind="stable")  # nearer points hide farther ones
-        axes.scatter(*seen[order, :2].T, s=size, c=self.colours[order], lw=0)
+        axes.scatter(seen[order, 0], seen[order, 1], s=size, c=self.colours[order], lw=0)
         middle, half = (self.low + self.high) / 2, 0.54 * (self.high - self.low).max() or 1.0
         axes.set(
             xlim=(middle[0] - half, middle[0] + half), ylim=(middle[1] - half, middle[1] + half)

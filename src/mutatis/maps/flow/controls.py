@@ -12,6 +12,7 @@ from mutatis.pairwise import gaussian
 from mutatis.pairwise.neighbours import nearest
 
 _MOST_FOR_FACTORING = 1500
+_LEAST_SHARE = 0.05  # of the mean, for a control that no point is nearest to
 _DAMPING = 1e-3  # keeps momenta from growing large and opposite, which makes the flow stiff
 
 
@@ -40,8 +41,8 @@ def preconditioner(
 ) -> Callable[[Floats], Floats]:
     """About the inverse Hessian of a squared distance that the field must cover, on (k, c, d)."""
     owners = nearest(cloud.points, controls, 1, threads)[0][:, 0]
-    masses = np.bincount(owners, cloud.weights / cloud.weights.sum(), len(controls))
-    masses += 0.05 / len(controls)
+    shares = np.bincount(owners, cloud.weights / cloud.weights.sum(), len(controls))
+    masses = shares + _LEAST_SHARE / len(controls)
     reach = smooth(controls, np.ones_like(controls), threads)
     row_sums = smooth(controls, reach * masses[:, None], threads) + energy_weight * reach
     if len(controls) > _MOST_FOR_FACTORING:

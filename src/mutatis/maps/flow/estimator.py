@@ -1,7 +1,7 @@
 """The estimator that users see."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -29,6 +29,7 @@ _MOST_POINTS, _MOST_POINTS_IN_HIGH_DIMENSION = 50_000, 2000
 _MOST_AXES = 500
 _MOST_STEPS = 1000
 _FAILURES_TO_STOP = 2
+_LENIENCE = 1.1  # held-out losses are noisy, and the final fit has more points than the trial
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,7 +52,7 @@ class FlowMap(PointMap):
     method : {"shooting", "momenta"}, default "shooting"
         Fit the first momenta of a geodesic, or momenta for each step of time.
     steps : int, default 4
-        Of each stream, at the least. They double until no step can fold space.
+        Of the narrowest stream, at the least. A stream's steps double until none can fold space.
     start : {"gaussian", "shift", "identity"}, default "gaussian"
         The straight leg matches means and covariances, means, or nothing.
     multiscale : bool, default True
@@ -148,29 +149,30 @@ class FlowMap(PointMap):
     def _trial(
         self, source: Cloud, target: Cloud, rng: np.random.Generator, report: Report
     ) -> tuple[float | None, FitDiagnostic | None]:
-        """The narrowest width that helps held-out points, and how well they then land."""
+        """The narrowest width that does not harm held-out points, and how well they then land."""
         (x, held_x), (y, held_y) = (c.hold_out(self.held_out, rng) for c in (source, target))
         if min(len(c.points) for c in (x, y, held_x, held_y)) < FEWEST_HELD_OUT:
             return self.sigma, None
         journey = Journey(self, x, y, lambda detail: report(f"trial, {detail}"))
         journey.set_out()
         moved = Cloud(_along(journey.legs, held_x.points, journey.threads), held_x.weights)
-        best, chosen, failures = moved, None, 0
+        best = kept = moved
+        chosen, failures = None, 0
         for stream in journey.streams(journey.widths(self.sigma)):
             moved = Cloud(_along([stream], moved.points, journey.threads), held_x.weights)
-            if (
-                self.sigma
-                or not chosen
-                or (
-                    journey.divergence(moved, held_y, stream.sigma)
-                    < journey.divergence(best, held_y, stream.sigma)
-                )
-            ):
-                best, chosen, failures = moved, stream.sigma, 0
+            choosing = chosen and not self.sigma
+            now, before = (
+                journey.divergence(c, held_y, stream.sigma) if choosing else 0.0
+                for c in (moved, best)
+            )
+            if now <= before:
+                best = moved
+            if now <= _LENIENCE * before:
+                kept, chosen, failures = moved, stream.sigma, 0
             elif (failures := failures + 1) == _FAILURES_TO_STOP:
                 break
         fitted_on = 1 / sum(1 / weighted.effective_size(c.weights) for c in (x, y))
-        return chosen, compare(best, held_y, self.random_state, fitted_on)
+        return chosen, compare(kept, held_y, self.random_state, fitted_on)
 
     def _resume(self, journey: Journey) -> None:
         self._checked(journey.source.points)
@@ -205,7 +207,8 @@ class FlowMap(PointMap):
         for name, choices in ("loss", LossName), ("method", Method), ("start", Start):
             if getattr(self, name) not in get_args(choices):
                 raise InputError(
-                    f"`{name}` is {getattr(self, name)!r}. Choose from {', '.join(get_args(choices))}."
+                    f"`{name}` is {getattr(self, name)!r}. "
+                    f"Choose from {', '.join(get_args(choices))}."
                 )
         for name in "sigma", "epsilon", "bandwidth":
             if getattr(self, name) is not None:
@@ -213,12 +216,12 @@ class FlowMap(PointMap):
         for name in "regularization", "spacing", "tolerance", "held_out":
             if getattr(self, name):
                 positive(getattr(self, name), name)
-        for name, least in ("steps", 1), ("max_iter", 0), ("max_points", 1):
+        counts = {"steps": 1, "max_iter": 0} | (
+            {} if self.max_points is None else {"max_points": 1}
+        )
+        for name, least in counts.items():
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value >= least) and (name, value) != (
-                "max_points",
-                None,
-            ):
+            if not isinstance(value, int | np.integer) or value < least:
                 raise InputError(f"`{name}` is {value!r}. Give a whole number, {least} or more.")
         if self.steps > _MOST_STEPS:
             raise InputError(f"`steps` is {self.steps:,}, over the limit of {_MOST_STEPS:,}.")

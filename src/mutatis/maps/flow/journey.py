@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 LOW_DIMENSION = 3
 _BLUR = 0.25  # of a stream's width: the finest detail that its loss needs to see
 _MOST_WIDTHS = 6
+_WIDE_STEPS = 4
 _MOST_STRETCH = 1e3
 _POINTS_PER_AXIS = 5  # with fewer, covariances are mostly noise
 _MOST_CONTROLS, _MOST_CONTROLS_IN_HIGH_DIMENSION = 20_000, 300
@@ -95,11 +96,13 @@ class Journey:
             source, goal = (side.merged(0.1 * (_BLUR * sigma) ** 2) for side in (source, goal))
         loss, unit = self._loss(goal, sigma, asked, last)
         regularization = settings.regularization
+        steps = settings.steps if last else min(settings.steps, _WIDE_STEPS)
         fit = StreamFit(
             Cloud(source.points, source.masses),
             loss,
+            float(np.linalg.norm(goal.points - source.mean, axis=1).max()),
             unit / len(self.source.points) if regularization is None else regularization,
-            Dynamics(settings.steps, settings.method == "shooting", self.threads),
+            Dynamics(steps, settings.method == "shooting", self.threads),
             settings.max_iter,
             settings.tolerance if last else max(settings.tolerance, _HANDOVER),
             self.rng,
@@ -129,7 +132,7 @@ class Journey:
         epsilon = max(asked or 0.0, floor**2)
         kind = SinkhornDivergence if self.settings.loss == "sinkhorn" else EntropicCost
         # Under a large epsilon the loss is tiny, and the solver is quick to be exact.
-        tolerance = float(np.clip(3e-5 * goal.variance / epsilon, 1e-7, 1e-3))
+        tolerance = float(np.clip(3e-5 * goal.variance / epsilon, 1e-7, 1e-2))
         return kind(
             goal.points, goal.masses, epsilon=epsilon, tolerance=tolerance, n_jobs=self.threads
         ), 1.0

@@ -17,12 +17,14 @@ from mutatis.transport.entropic.losses import Loss
 _STEEPEST = 0.5
 _MOST_STEPS = 64
 _PATIENCE = 4
+_ASTRAY = 10.0
 
 
 @dataclass
 class StreamFit:
     source: Cloud  # in spatial order
     loss: Loss
+    farthest: float  # no target is farther than this from the source's mean
     regularization: float
     dynamics: Dynamics
     max_iter: int
@@ -64,11 +66,15 @@ class StreamFit:
     def _descend(self, momenta: Floats) -> Floats:
         shape, count, area = momenta.shape, len(self.controls), self.length**2
 
+        bounds = _ASTRAY * (1 + np.abs(self.positions).max() + self.farthest / self.length)
+
         def precondition(gradient: Floats) -> Floats:
             return (len(momenta) * self.precondition(gradient.reshape(shape))).ravel()
 
         def evaluate(position: Floats) -> Point:
             path = self.dynamics.run(self.positions, position.reshape(shape))
+            if not np.abs(path.end).max() < bounds:  # too long a step makes the dynamics explode
+                return Point(position, np.inf, np.zeros_like(position), precondition)
             value, slope = self.loss(
                 path.end[count:] * self.length + self.origin, self.source.weights
             )
@@ -82,13 +88,14 @@ class StreamFit:
             speeds = smooth(self.controls, step.reshape(shape).mean(axis=0), self.dynamics.threads)
             return float(np.linalg.norm(speeds, axis=1).max())
 
+        most = max(self.max_iter - self.iterations, min(self.max_iter, _PATIENCE))
         first, recent = evaluate(momenta.ravel()), deque[float](maxlen=_PATIENCE + 1)
         for done, point in enumerate(descend(evaluate, first, reach=1.0, length=travel)):
             self.report(f"width {self.sigma:.3g}, iteration {done}, loss {point.value * area:.3g}")
             recent.append(point.value)
             stake = min(abs(point.value), first.value - point.value)
             stalled = done >= _PATIENCE and recent[0] - point.value <= self.tolerance * stake
-            if stalled or done >= self.max_iter:
+            if stalled or done >= most:
                 break
         self.iterations += done
         return point.position.reshape(shape)

@@ -4,19 +4,19 @@ Both sides are arrays of shape (blocks, channels, 16). Channel 0 is the level; t
 point's d coordinates, and d more for each vector that it carries.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mutatis.pairwise.gaussian.formulas import FORMULAS
+from mutatis.pairwise.gaussian.formulas import FORMULAS, Formula
 from mutatis.pairwise.gaussian.lanes import LANES, WORD, Machine, Number, Vector
 
-# Two columns in flight hide most latency. More would not fit in registers.
-COLUMNS_AT_ONCE = 2
+COLUMNS_AT_ONCE = 4
 NO_LEVEL = -1e30
 _MOST_VECTORS = 2
 
@@ -60,8 +60,9 @@ def add_pairs(
 ) -> Any:
     """Set the lines of `sums` to the highest exponent, the kernel's sum, then the formula's.
 
-    `known` is the dimension as a constant, or 0. `listed` holds a multiple of COLUMNS_AT_ONCE
-    columns. The formula "mass" alone finds that exponent, and writes each kernel in `kept`.
+    `listed` holds a multiple of COLUMNS_AT_ONCE columns, and `kept` gets each one's kernels.
+    `known` is the dimension, or 0 if it is high. Distances then come from dot products, and the
+    columns' levels must be less their squared norms.
     """
     arguments = known, types.intp, block, columns, listed, block.dtype, sums, kept, formula
     return types.void(*arguments), _emit_pairs
@@ -71,57 +72,115 @@ def _emit_pairs(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     machine, values = _setting(context, builder, signature, arguments)
     block, columns, listed, cutoff, sums, kept = values[2:8]
     formula = FORMULAS[signature.args[8].literal_value]
-    machine.in_flight = COLUMNS_AT_ONCE
-    lines = builder.add(WORD(2), builder.mul(WORD(formula.outputs), machine.dimension))
-    home = sums.data
-    if machine.unrolled:  # on the stack, sums can live in registers
-        size = 2 + formula.outputs * machine.dimension.constant
-        home = cgutils.alloca_once(builder, machine.real, size=size)
-    with cgutils.for_range(builder, lines) as line:
-        machine.store(machine.real(None), home, line.index)
-    machine.store(machine.constant(NO_LEVEL).values[0], home, WORD(0))
-
-    def fold(line: Any, number: Number, join: Any = Number.__add__) -> None:
-        total = join(machine.load(home, line), reduce(join, number.each()))
-        machine.store(total.values[0], home, line)
-
-    with cgutils.for_range_slice(builder, WORD(0), listed.nitems, WORD(COLUMNS_AT_ONCE)) as (
-        first,
-        _,
-    ):
-        slots = [builder.add(first, WORD(k)) for k in range(COLUMNS_AT_ONCE)]
-        places = [builder.load(builder.gep(listed.data, [slot])) for slot in slots]
-        starts = [builder.gep(columns.data, [place]) for place in places]
-
-        def of_row(channel: Any) -> Number:
-            return machine.load(block.data, channel)
-
-        def of_column(channel: Any) -> Number:
-            offset = builder.mul(channel, WORD(LANES))
-            return machine.repeated(*(builder.load(builder.gep(s, [offset])) for s in starts))
-
-        x, *row = _vectors(machine, of_row, 1 + _MOST_VECTORS)
-        y, *column = _vectors(machine, of_column, 1 + _MOST_VECTORS)
-        r = x - y
-        exponent = of_row(WORD(0)) + of_column(WORD(0)) - r @ r
-        k = exponent.power_of_two(machine.repeated(cutoff))
-        fold(WORD(1), k)
-        if not formula.outputs:
-            fold(WORD(0), exponent, Number.at_least)
-            for slot, value in zip(slots, k.values, strict=True):
-                machine.store(value, kept.data, slot)
-        outputs = formula.terms(k, r, row, column)
-        homes = _vectors(machine, lambda line: line, len(outputs), first=2)
-
-        def add_outputs(axis: Any) -> None:
-            for output, line in zip(outputs, homes, strict=True):
-                fold(line.at(axis), output.at(axis))
-
-        machine.for_each_axis(add_outputs)
-    if machine.unrolled:
-        for index in map(WORD, range(size)):
-            machine.store(machine.load(home, index).values[0], sums.data, index)
+    passes = _Passes(machine, block, columns, listed, kept, sums, formula.outputs)
+    # Three short loops beat one long one, whose values would not fit in registers.
+    passes.exponents()
+    passes.kernels(machine.repeated(cutoff))
+    if formula.outputs:
+        passes.outputs(formula)
+    passes.finish()
     return context.get_dummy_value()
+
+
+class _Passes:
+    """Writes the loops over the listed columns."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        block: Any,
+        columns: Any,
+        listed: Any,
+        kept: Any,
+        sums: Any,
+        outputs: int,
+    ) -> None:
+        self.machine, self.builder = machine, machine.builder
+        self.block, self.columns, self.listed, self.kept = block, columns, listed, kept
+        self.sums = self.home = sums.data
+        if machine.unrolled:  # on the stack, sums can live in registers
+            self.lines = 2 + outputs * machine.dimension.constant
+            self.home = cgutils.alloca_once(self.builder, machine.real, size=self.lines)
+        lines = self.builder.add(WORD(2), self.builder.mul(WORD(outputs), machine.dimension))
+        with cgutils.for_range(self.builder, lines) as line:
+            machine.store(machine.real(None), self.home, line.index)
+        machine.store(machine.constant(NO_LEVEL).values[0], self.home, WORD(0))
+
+    def exponents(self) -> None:
+        machine, level = self.machine, self._of_row(WORD(0))
+        (x,) = _vectors(machine, self._of_row, 1)
+        if not machine.unrolled:
+            level = level - x @ x
+        with self._each(2 if machine.unrolled else COLUMNS_AT_ONCE) as (slots, of_column):
+            (y,) = _vectors(machine, of_column, 1)
+            closeness = ((x - y) @ (x - y)) * -1.0 if machine.unrolled else (x @ y) * 2.0
+            exponent = level + of_column(WORD(0)) + closeness
+            self._fold(WORD(0), exponent, Number.at_least)
+            self._keep(exponent, slots)
+
+    def kernels(self, cutoff: Number) -> None:
+        visible = self.machine.load(self.home, WORD(0)).any_above(cutoff)
+        with self.builder.if_else(visible) as (some, none):
+            with some, self._each(2) as (slots, _):
+                k = self._kept(slots).power_of_two(cutoff)
+                self._fold(WORD(1), k)
+                self._keep(k, slots)
+            with none, self._each(1) as (slots, _):
+                self._keep(self.machine.constant(0.0), slots)
+
+    def outputs(self, formula: Formula) -> None:
+        machine = self.machine
+        visible = machine.load(self.home, WORD(1)).any_above(machine.constant(0.0))
+        at_once = 1 if machine.unrolled else 2 if formula.outputs > 1 else COLUMNS_AT_ONCE
+        with self.builder.if_then(visible), self._each(at_once) as (slots, of_column):
+            x, *row = _vectors(machine, self._of_row, 1 + _MOST_VECTORS)
+            y, *column = _vectors(machine, of_column, 1 + _MOST_VECTORS)
+            outputs = formula.terms(self._kept(slots), x - y, row, column)
+            homes = _vectors(machine, lambda line: line, len(outputs), first=2)
+
+            def add(axis: Any) -> None:
+                for output, line in zip(outputs, homes, strict=True):
+                    self._fold(line.at(axis), output.at(axis))
+
+            machine.for_each_axis(add)
+
+    def finish(self) -> None:
+        for line in map(WORD, range(self.lines if self.machine.unrolled else 0)):
+            self.machine.store(self.machine.load(self.home, line).values[0], self.sums, line)
+
+    @contextmanager
+    def _each(self, at_once: int) -> Iterator[tuple[list[Any], Callable[[Any], Number]]]:
+        """A loop that gives some slots of the list, and a reader of their columns' channels."""
+        builder, self.machine.in_flight = self.builder, at_once
+        with cgutils.for_range_slice(builder, WORD(0), self.listed.nitems, WORD(at_once)) as (
+            first,
+            _,
+        ):
+            slots = [builder.add(first, WORD(k)) for k in range(at_once)]
+            places = [builder.load(builder.gep(self.listed.data, [slot])) for slot in slots]
+            starts = [builder.gep(self.columns.data, [place]) for place in places]
+
+            def of_column(channel: Any) -> Number:
+                offset = builder.mul(channel, WORD(LANES))
+                return self.machine.repeated(
+                    *(builder.load(builder.gep(s, [offset])) for s in starts)
+                )
+
+            yield slots, of_column
+
+    def _of_row(self, channel: Any) -> Number:
+        return self.machine.load(self.block.data, channel)
+
+    def _kept(self, slots: list[Any]) -> Number:
+        return Number(self.machine, [self.machine.load(self.kept.data, s).values[0] for s in slots])
+
+    def _keep(self, number: Number, slots: list[Any]) -> None:
+        for slot, value in zip(slots, number.values, strict=True):
+            self.machine.store(value, self.kept.data, slot)
+
+    def _fold(self, line: Any, number: Number, join: Any = Number.__add__) -> None:
+        total = reduce(join, number.each(), self.machine.load(self.home, line))
+        self.machine.store(total.values[0], self.home, line)
 
 
 @intrinsic(prefer_literal=True)
@@ -150,8 +209,7 @@ def _emit_reach(context: Any, builder: Any, signature: Any, arguments: Any) -> A
         return (lean + lean) * best - (away - best) * (away - best)
 
     bound = machine.sum_over_axes(best_along, machine.load(block.data, WORD(0)))
-    reached = builder.fcmp_ordered(">", bound.values[0], machine.repeated(floor).values[0])
-    return builder.zext(builder.bitcast(reached, ir.IntType(LANES)), WORD)
+    return bound.lanes_above(machine.repeated(floor))
 
 
 @intrinsic

@@ -13,8 +13,7 @@ from mutatis.pairwise.gaussian.blocks import COLUMNS_AT_ONCE, add_pairs, lane_pr
 from mutatis.pairwise.gaussian.lanes import LANES
 from mutatis.pairwise.vectors import lowest_bit
 
-_RUN = 256  # terms added in the working precision before they join a double
-_MOST_AXES_FOR_BOXES = 8
+RUN = 256  # terms added in the working precision before they join a double
 _BOUND_MARGIN = 0.5  # covers the rounding of a box's bound
 # A row's sum is trusted between these. Outside, its level was a bad guess and terms were lost.
 _LEAST_SUM, _MOST_SUM = 2.0**-4, 2.0**60
@@ -35,7 +34,7 @@ class Workspace(NamedTuple):
     factors: Any  # (16,)
     run_sums: Any  # (lines, 16)
     sums: Floats  # (lines, 16)
-    kept: Any  # (len(listed), 16)
+    kept: Any  # (len(listed), 16), or (RUN, 16) if the kernels are not needed afterwards
 
 
 @step
@@ -68,7 +67,7 @@ def _bound_block(block: Any, dimension: int, box: Any, residuals: Floats) -> flo
 @step
 def _list_columns(work: Workspace, block: int, known: int) -> int:
     columns, dimension = work.columns, work.dimension
-    boxed, floor, count = dimension <= _MOST_AXES_FOR_BOXES, 0.0, 0
+    boxed, floor, count = known > 0, 0.0, 0
     if boxed:
         height = _bound_block(work.rows[block], dimension, work.box, work.residuals)
         floor = work.cutoff - _BOUND_MARGIN - height
@@ -77,6 +76,13 @@ def _list_columns(work: Workspace, block: int, known: int) -> int:
         mask = np.uint64(2**LANES - 1)
         if boxed:
             mask = within_reach(known, dimension, columns[other], work.box, floor)
+        if mask == 2**LANES - 1:  # the same as below, but it vectorises
+            for lane in range(LANES):
+                work.listed[np.uint64(count + lane)] = other * stride + lane
+            for lane in range(LANES):
+                work.numbers[np.uint64(count + lane)] = other * LANES + lane
+            count += LANES
+            continue
         while mask:
             lane = lowest_bit(mask)
             mask &= mask - np.uint64(1)
@@ -98,8 +104,9 @@ def _sum_block(work: Workspace, block: int, known: int, formula: str) -> int:
     """Fill `work.sums`, and return how many columns were within reach."""
     count = _list_columns(work, block, known)
     rows, run, sums = work.rows[block], work.run_sums, work.sums
-    for first in range(0, count, _RUN):
-        listed, kept = work.listed[first : min(first + _RUN, count)], work.kept[first:]
+    for first in range(0, count, RUN):
+        listed = work.listed[first : min(first + RUN, count)]
+        kept = work.kept[first if len(work.kept) > RUN else 0 :]
         add_pairs(
             known, work.dimension, rows, work.columns, listed, work.cutoff, run, kept, formula
         )

@@ -105,11 +105,20 @@ class Number:
     def at_most(self, other: "Number | float") -> "Number":
         return self._choose("<", other)
 
+    def lanes_above(self, other: "Number") -> Any:
+        """A word with a bit for each lane."""
+        builder = self.machine.builder
+        above = builder.fcmp_ordered(">", self.values[0], other.values[0])
+        return builder.zext(builder.bitcast(above, ir.IntType(LANES)), WORD)
+
+    def any_above(self, other: "Number") -> Any:
+        return self.machine.builder.icmp_unsigned("!=", self.lanes_above(other), WORD(0))
+
     def each(self) -> list["Number"]:
         return [Number(self.machine, [value]) for value in self.values]
 
     def power_of_two(self, cutoff: "Number") -> "Number":
-        """Exactly 0 below the cutoff, so that skipping such pairs changes no bit."""
+        """Exactly 0 below the cutoff, so that it does not matter which such pairs are skipped."""
         machine, builder = self.machine, self.machine.builder
         digits = 23 if machine.bits == 32 else 52
         exponent, rounder = self.at_most(HIGHEST_EXPONENT), 1.5 * 2.0**digits

@@ -15,7 +15,9 @@ from mutatis.pairwise.gaussian.lanes import LANES
 
 Result = TypeVar("Result")
 
-_MOST_UNROLLED = 3
+# Up to this dimension distances are exact differences, and boxes rule pairs out. Above it, they
+# round like the squared norms.
+LOW_DIMENSION = 8
 # Multiply-adds in one task: enough to pay for a thread, and few enough that Ctrl-C is seen.
 _LEAST_WORK, _MOST_WORK = 1e7, 5e8
 _TASKS_AT_ONCE = 16
@@ -29,19 +31,27 @@ class Packed(NamedTuple):
     blocks: Any  # (blocks, channels, 16), padded with at least one copy of the last point
     size: int
     dimension: int
-    padding: float | None  # the level of those copies; by default, the last point's
+    handicaps: Floats | None = None  # of columns: taken from each level, padding included
 
-    def set_levels(self, levels: Floats | float) -> None:
+    def set_levels(self, levels: Floats) -> None:
         padded = np.empty(len(self.blocks) * LANES)
-        padded[: self.size] = levels
-        padded[self.size :] = padded[self.size - 1] if self.padding is None else self.padding
-        self.blocks[:, 0] = padded.reshape(-1, LANES)
+        padded[: self.size], padded[self.size :] = levels, levels[-1]
+        lines = padded.reshape(-1, LANES)
+        self.blocks[:, 0] = lines if self.handicaps is None else lines - self.handicaps
 
     def as_columns(self) -> "Packed":
         """A copy in which the padding counts for nothing."""
         blocks = self.blocks.copy()
-        blocks[-1, 0, self.size % LANES :] = NO_LEVEL
-        return self._replace(blocks=blocks, padding=NO_LEVEL)
+        axes = blocks[:, 1 : 1 + (0 if _known(self) else self.dimension)]
+        handicaps = np.einsum("bal,bal->bl", axes, axes, dtype=np.float64)
+        handicaps[-1, self.size % LANES :] = -NO_LEVEL
+        blocks[:, 0] -= handicaps
+        return Packed(blocks, self.size, self.dimension, handicaps)
+
+    def sample(self, every: int) -> "Packed":
+        """Some whole blocks of these columns, and the last."""
+        blocks = np.ascontiguousarray(self.blocks[::-every][::-1])
+        return Packed(blocks, (len(blocks) - 1) * LANES + self.size % LANES, self.dimension)
 
 
 def pack(points: Floats, *vectors: Floats, levels: Floats | float = 0.0, dtype: Any) -> Packed:
@@ -53,7 +63,7 @@ def pack(points: Floats, *vectors: Floats, levels: Floats | float = 0.0, dtype: 
         table[1 + position * dimension : 1 + (position + 1) * dimension, :size] = part.T
     table[:, size:] = table[:, size - 1 : size]
     blocks = np.ascontiguousarray(table.reshape(len(table), -1, LANES).transpose(1, 0, 2))
-    return Packed(blocks, size, dimension, None)
+    return Packed(blocks, size, dimension)
 
 
 def sums(
@@ -102,7 +112,7 @@ def draw(rows: Packed, columns: Packed, threads: int, lots: Floats, count: int) 
 
 
 def _known(rows: Packed) -> int:
-    return rows.dimension if rows.dimension <= _MOST_UNROLLED else 0
+    return rows.dimension if rows.dimension <= LOW_DIMENSION else 0
 
 
 def _shared(
@@ -141,5 +151,5 @@ def _workspace(rows: Packed, columns: Packed, width: int, cutoff: float) -> kern
         np.empty(LANES, dtype),
         np.empty((1 + width, LANES), dtype),
         np.empty((1 + width, LANES)),
-        np.empty((slots if width == 1 else 0, LANES), dtype),
+        np.empty((slots if width == 1 else kernels.RUN, LANES), dtype),
     )

@@ -32,20 +32,28 @@ class Solver:
         self.sweeps = 0
         self._require_digits(x, y)
         if x is y:
-            return self._finish(x, y, np.zeros(len(y)) if g is None else g, None)
+            g = self._level_guess(x) if g is None else g
+            return self._finish(x, y, g, g)
         if g is not None:
             first = self._run(x, y, g, None, self.setting, give_up=_USELESS_START)
             if first.residual < _USELESS_START:
                 return self._finish(x, y, first.g, first.f, first)
         return self._finish(x, y, *self._annealed(x, y))
 
+    def _level_guess(self, x: Measure) -> Floats:
+        """Against itself, a measure's potential is about half its response to 0."""
+        sample, zero = x.points[:: 1 + len(x) // 16], np.zeros(len(x))
+        response, _ = Kernel(sample, x, self.setting, np.float64).respond(zero)
+        return zero + np.median(response) / (1 + self.setting.damping)
+
     def _annealed(self, x: Measure, y: Measure) -> tuple[Floats, Floats | None]:
         """A good g for the last stage, and its f if that is known."""
         epsilon = self.setting.epsilon
         count = math.ceil(math.log(max(_hottest(x, y) / epsilon, 1.0), _COOLING))
-        known, f = x.merged(_MERGED_WITHIN * epsilon * _COOLING**count), None
+        known, partner = x.merged(_MERGED_WITHIN * epsilon * _COOLING**count), None
+        f: Floats | None = None
         setting = replace(self.setting, epsilon=epsilon * _COOLING**count)
-        partner, g = None, np.zeros(0)
+        g: Floats = np.zeros(0)
         for stage in range(count, -1, -1):
             cooler = epsilon * _COOLING**stage
             rows, columns = (side.merged(_MERGED_WITHIN * cooler) for side in (x, y))
@@ -78,7 +86,8 @@ class Solver:
         if not best.residual <= setting.tolerance:
             raise SolverError(
                 f"Sinkhorn did not converge: after {self.sweeps:,} sweeps the marginals are off by "
-                f"{best.residual:.2g}, over the tolerance of {setting.tolerance:g}. {_advice(x, y, setting)}"
+                f"{best.residual:.2g}, over the tolerance of {setting.tolerance:g}. "
+                + _advice(x, y, setting)
             )
         return best
 

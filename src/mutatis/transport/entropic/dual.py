@@ -22,6 +22,7 @@ _NOTHING = 1e-9  # of the mass: an unbalanced plan may move less, and then is as
 _FAINTEST = 1e-4  # a point that gets less of its due may have lost the rest to the cutoff
 _SINGLE_ROUNDING = 2.0**-23
 _FEWEST_PAIRS_FOR_SINGLES = 100_000
+_FEWEST_TO_SAMPLE, _SAMPLE_EVERY = 1000, 32  # for a first guess at the rows' sums
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Kernel:
 
     def __init__(self, points: Floats, other: Measure, setting: Setting, dtype: Any) -> None:
         self.setting, self.log_masses = setting, np.log2(other.masses)
-        self.length = math.sqrt(setting.unit)
+        self.length, self.guessed = math.sqrt(setting.unit), False
         self.rows = gaussian.pack((points - other.mean) / self.length, dtype=dtype)
         self.columns = gaussian.pack(
             (other.points - other.mean) / self.length, dtype=dtype
@@ -75,6 +76,7 @@ class Kernel:
 
     def guess(self, f: Floats) -> None:
         self.rows.set_levels(f / self.setting.damping / self.setting.unit)
+        self.guessed = True
 
     def set_potential(self, g: Floats) -> None:
         self.columns.set_levels(g / self.setting.unit + self.log_masses)
@@ -83,6 +85,9 @@ class Kernel:
         """The points' best potential against `g` and, given their masses, the other marginal."""
         setting = self.setting
         self.set_potential(g)
+        if not self.guessed and self.columns.size > _FEWEST_TO_SAMPLE:
+            gaussian.normalise(self.rows, self.columns.sample(_SAMPLE_EVERY), setting.threads)
+        self.guessed = True
         logs, totals = gaussian.normalise(
             self.rows, self.columns, setting.threads, masses, 1 - setting.damping
         )
@@ -97,6 +102,8 @@ class Kernel:
 def precision(x: Measure, y: Measure, g: Floats, setting: Setting) -> Any:
     """Singles are twice as quick, where their rounding is well under the tolerance."""
     size = np.average(np.abs(g), weights=y.masses) / setting.unit
+    if x.points.shape[1] > gaussian.LOW_DIMENSION:
+        size += (x.variance + y.variance + ((x.mean - y.mean) ** 2).sum()) / setting.unit
     blur = setting.epsilon / (x.variance + y.variance + 1e-300)
     enough = (
         setting.singles and _SINGLE_ROUNDING * (20 + size) < setting.tolerance and 1e-9 < blur < 1

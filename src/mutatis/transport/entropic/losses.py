@@ -98,7 +98,7 @@ class SinkhornDivergence(EntropicCost):
     """
 
     _own_cost: float | None = None
-    _inner_start = np.zeros(0)
+    _inner_start: Floats = np.zeros(0)
 
     def _corrected(
         self, plan: EntropicPlan, x: Side, solver: Solver, slope: bool

@@ -8,10 +8,10 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.cells import Cells, spatial_order
+from mutatis.pairwise.gaussian import LOW_DIMENSION
 
 _NEGLIGIBLE = 1e-30  # of the largest mass
 _FEWEST_TO_MERGE = 400
-_MOST_AXES_TO_MERGE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +53,16 @@ class Measure:
     def _ladder(self) -> list[tuple[float, "Measure"]]:
         """From coarse to fine."""
         ladder, size = [], 6
-        while (
-            len(self) * 6 > _FEWEST_TO_MERGE * size and self.points.shape[1] <= _MOST_AXES_TO_MERGE
-        ):
-            cells = Cells(np.flatnonzero(self.splits > size), self.masses)
+        while len(self) * 6 > _FEWEST_TO_MERGE * size and self.points.shape[1] <= LOW_DIMENSION:
+            masses: Any = self.masses
+            cells = Cells(np.flatnonzero(self.splits > size), masses)
             centres = cells.centroids(self.points)
             sizes = np.diff(cells.starts, append=len(self))
             blur = self._mean_square(self.points - np.repeat(centres, sizes, axis=0))
             starts = cells.starts
-            ladder.append((blur, Measure(centres, cells.totals(), starts, self.splits[starts])))
+            ladder.append(
+                (blur, Measure(centres, cells.totals().astype(float), starts, self.splits[starts]))
+            )
             size *= 3
         return ladder[::-1]
 
