@@ -86,6 +86,15 @@ def kang_schafer(rng, n):
     return World(table, expit(np.array([-1, 0.5, -0.25, -0.1]) @ z), without, without + 10)
 
 
+def friedman(rng, n):
+    """A smooth surface with little noise, part of which also decides the treatment."""
+    x = rng.random((6, n))
+    wave = np.sin(np.pi * x[0] * x[1])
+    without = 10 * wave + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4] + 0.3 * rng.normal(size=n)
+    table = {f"x{k}": cells for k, cells in enumerate(x)}
+    return World(table, expit(2 * wave + x[3] - 1.6), without, without + 1)
+
+
 def mixed(rng, n):
     """Text, a skewed number with gaps that matter, and a yes or no outcome."""
     region, age, gap = rng.integers(0, 5, n), rng.integers(18, 70, n), rng.random(n) < 0.15
@@ -117,6 +126,7 @@ STUDIES = {
     "weak-overlap": (weak_overlap, ROWS),
     "nonlinear": (nonlinear, ROWS),
     "kang-schafer": (kang_schafer, ROWS),
+    "friedman": (friedman, ROWS),
 }
 
 

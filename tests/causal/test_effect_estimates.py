@@ -204,3 +204,17 @@ def test_the_treatment_effect_is_beta_and_the_structural_effect_alpha_plus_beta(
     structural = (model.counterfactuals(women, do={"t": 1}).y - women.y).mean()
     assert effect(table, adjust=["x"]).estimate == pytest.approx(beta, abs=0.06)
     assert structural == pytest.approx(alpha + beta, abs=0.1)
+
+
+def test_a_smooth_outcome_with_little_noise_is_learned_closely():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (3, 700))
+    wave = np.sin(2 * x.sum(axis=0))  # which no sum of curves and products follows
+    t = rng.random(700) < special.expit(wave)
+    y = 3 * wave + 12 * x[0] ** 2 + t + 0.1 * rng.normal(size=700)
+    table = pd.DataFrame({"a": x[0], "b": x[1], "c": x[2], "t": t, "y": y})
+    result = causal.effect(table, treatment="t", outcome="y", estimand="att")
+    low, high = result.interval
+    assert result.estimate == pytest.approx(1, abs=0.05)
+    assert low < 1 < high
+    assert high - low > 5 * result.standard_error

@@ -8,7 +8,7 @@ import pytest
 
 from mutatis import InputError, causal
 from mutatis.causal.effects.methods import METHODS
-from mutatis.report.effect_report import FILES, balance_plot, save_effect
+from mutatis.causal.effects.result import FILES
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +156,7 @@ def test_the_balance_table_and_its_plot(table):
     means = (table.x * result.people.weight).groupby(table.t).sum()
     assert row.before == pytest.approx(groups.mean().diff().iloc[1] / unit)
     assert row.after == pytest.approx(means.diff().iloc[1] / unit)
-    (axes,) = balance_plot(result).axes
+    (axes,) = result.plot().axes
     drawn = {line.get_label(): line.get_xdata()[-1] for line in axes.lines}
     assert axes.get_yticklabels()[-1].get_text() == "x"
     assert (drawn["Before"], drawn["After"]) == (row.before, row.after)
@@ -164,9 +164,21 @@ def test_the_balance_table_and_its_plot(table):
 
 def test_names_stay_text_in_print_and_in_files(table, tmp_path):
     result = effect(table.rename(columns={"x": "=$\\bad$\x1b[2J"}))
-    save_effect(result, tmp_path)
+    result.save(tmp_path)
     assert "\x1b" not in str(result)
     assert f"{result.estimate:+.3f} (95% interval" in str(result)
     assert {path.name for path in tmp_path.iterdir()} == set(FILES)
     assert json.loads((tmp_path / "effect.json").read_text("utf-8")) == result.to_dict()
     assert "'=$" in (tmp_path / "balance.csv").read_text("utf-8")
+
+
+def test_one_names_the_treated_among_truth_values(table):
+    plain = effect(table, method="difference")
+    assert effect(table, method="difference", treated=1).estimate == plain.estimate
+    numbers = table.astype({"t": int})
+    assert effect(numbers, method="difference", treated=False).estimate == -plain.estimate
+
+
+def test_an_outcome_of_two_amounts_is_no_rate(table):
+    result = effect(table.assign(y=3 + 2.5 * table.t), method="ipw")
+    assert (result.estimate, result.is_rate) == (pytest.approx(2.5), False)

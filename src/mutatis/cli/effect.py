@@ -83,9 +83,9 @@ def effect(
         A folder for the estimate, the balance table and plot, and each row's weight.
     """
     from mutatis.causal import effects
+    from mutatis.causal.effects.result import FILES
     from mutatis.files import refuse_overwrite
     from mutatis.formats import joined, printable
-    from mutatis.report.effect_report import FILES, save_effect
 
     options = options or FileOptions()
     inputs = options.inputs(file)
@@ -112,5 +112,5 @@ def effect(
     )
     print(result)
     if out:
-        save_effect(result, out, inputs=inputs)
+        result.save(out, inputs=inputs)
         print(f"\nWrote {joined(FILES)} in {printable(str(out))}.")

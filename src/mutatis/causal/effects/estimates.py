@@ -28,6 +28,7 @@ class Estimate(NamedTuple):
     propensity: Floats | None = None
     counterfactual: Floats | None = None  # each row's outcome in the other group
     interval: Interval | None = None  # if the method has a better one than its influences give
+    slack: float = 0.0  # an allowance for bias, which widens the interval
 
     @property
     def standard_error(self) -> float:
@@ -49,6 +50,7 @@ def interval(study: Study, estimate: Estimate, level: float) -> Interval:
     if study.is_rate:  # a group in which no event was seen is not thereby certain
         variance += (2 / (sizes + 2) ** 2).sum()
     half = special.stdtrit(max(freedom, 1), (1 + level) / 2) * np.sqrt(variance)
+    half = np.hypot(half, estimate.slack)
     low, high = estimate.value - half, estimate.value + half
     if study.is_rate:
         low, high = max(low, min(-1, estimate.value)), min(high, max(1, estimate.value))

@@ -2,17 +2,21 @@
 
 A linear model, one with curves and products, and boosted trees are each cross-fitted. They are
 then blended by their held-out error, so a plain relation costs little and a curved one is found.
+Where curves clearly help with the outcome, a small neural network joins them.
 """
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from mutatis.arrays import Floats, Ints, Mask
@@ -28,6 +32,19 @@ _MOST_CURVED_TERMS = 50
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _CURVE_SCALE = 0.4  # smaller features are penalised more
 _PENALTIES = np.logspace(-3, 4, 15)
+_CLEARLY_CURVED = 0.75  # of the linear model's squared error
+_FEWEST_NETWORK_ROWS, _MOST_NETWORK_ROWS = 200, 5_000  # in one group
+
+
+class Learner(NamedTuple):
+    model: Any
+    features: Callable[[Floats], Floats] = np.asarray
+    most_rows: int | None = None  # the first ones, which are a random sample within one group
+
+
+class Means(NamedTuple):
+    best: Floats
+    rough: Floats  # without the network
 
 
 class CrossFit:
@@ -44,15 +61,39 @@ class CrossFit:
     def chances(self) -> Floats:
         logistic = LogisticRegression(solver="newton-cholesky")
         trees = HistGradientBoostingClassifier(**self._tree_settings(len(self.treated)))
-        everyone = np.ones_like(self.treated)
-        return self._blend("treatment", self.treated * 1.0, everyone, logistic, trees)
+        values, everyone = self.treated * 1.0, np.ones_like(self.treated)
+        held_out = self._held_out("treatment", values, everyone, self._usual(logistic, trees))
+        return held_out @ _shares(held_out, values)
 
-    def means(self, outcome: Floats, among: Mask) -> Floats:
+    def means(self, outcome: Floats, among: Mask) -> Means:
         """Everybody's expected outcome, learned from the rows of one group."""
         trees = HistGradientBoostingRegressor(**self._tree_settings(int(among.sum())))
         centre, unit = outcome[among].mean(), outcome[among].std() or 1.0
-        standard = (outcome - centre) / unit
-        return centre + unit * self._blend("outcome", standard, among, RidgeCV(_PENALTIES), trees)
+        values = (outcome - centre) / unit
+        held_out = self._held_out("outcome", values, among, self._usual(RidgeCV(_PENALTIES), trees))
+        rough = centre + unit * held_out @ _shares(held_out[among], values[among])
+        if not _wants_a_network(held_out[among], values[among]):
+            return Means(rough, rough)
+        with warnings.catch_warnings():  # the blend judges it as it stands
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            smooth = self._held_out("outcome", values, among, [self._network()])
+        held_out = np.hstack([held_out, smooth])
+        return Means(centre + unit * held_out @ _shares(held_out[among], values[among]), rough)
+
+    def _usual(self, linear: Any, trees: Any) -> list[Learner]:
+        return [Learner(linear), Learner(linear, self._curved), Learner(trees)]
+
+    def _network(self) -> Learner:
+        """When there is little noise, even a small miss of the shape outweighs chance."""
+        network = MLPRegressor(
+            hidden_layer_sizes=(16,),
+            activation="tanh",
+            solver="lbfgs",
+            alpha=0.02,
+            max_iter=300,
+            random_state=self.random_state,
+        )
+        return Learner(network, _tamed, _MOST_NETWORK_ROWS)
 
     def _tree_settings(self, rows: int) -> dict[str, Any]:
         size = float(np.clip(rows / 1000, 1, 30)) ** (1 / 3)
@@ -65,22 +106,20 @@ class CrossFit:
             "random_state": self.random_state,
         }
 
-    def _blend(self, name: str, values: Floats, among: Mask, linear: Any, trees: Any) -> Floats:
-        candidates: Sequence[tuple[Any, Callable[[Floats], Floats]]]
-        candidates = [(linear, np.asarray), (linear, self._curved), (trees, np.asarray)]
-        held_out, count = np.empty((len(values), len(candidates))), self.folds.max() + 1
+    def _held_out(self, name: str, values: Floats, among: Mask, learners: list[Learner]) -> Floats:
+        held_out, count = np.empty((len(values), len(learners))), self.folds.max() + 1
         threads = 1 if len(values) < _MANY_ROWS else None  # on few rows, threads only wait
         with reporting(f"Modelling the {name}") as report, threadpool_limits(threads):
             for fold in range(count):
                 training = self._training_rows(among & (self.folds != fold))
                 wanted = np.flatnonzero(self.folds == fold)
-                for k, (model, features) in enumerate(candidates):
-                    fitted = clone(model).fit(features(self.points[training]), values[training])
+                for k, (model, features, most) in enumerate(learners):
+                    rows = training[:most]
+                    fitted = clone(model).fit(features(self.points[rows]), values[rows])
                     for block in np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS):
                         report(f"part {fold + 1} of {count}")
                         held_out[block, k] = _predict(fitted, features(self.points[block]))
-        held_out = held_out.clip(values.min(), values.max())
-        return held_out @ _shares(held_out[among], values[among])
+        return held_out.clip(values.min(), values.max())
 
     def _training_rows(self, allowed: Mask) -> Ints:
         """Each group is thinned alike, which leaves the chances of treatment as they are."""
@@ -90,12 +129,23 @@ class CrossFit:
         return np.concatenate([rows[self.treated[rows] == arm][::step] for arm in (False, True)])
 
     def _curved(self, points: Floats) -> Floats:
-        tame = points.clip(-4, 4)
+        tame = _tamed(points)
         extra = [np.abs(tame[:, [k]] - knots) for k, knots in self.knots.items()]
         if points.shape[1] <= _MOST_PRODUCT_TERMS:
             first, second = np.array([*combinations_with_replacement(range(len(tame.T)), 2)]).T
             extra.append(tame[:, first] * tame[:, second])
         return np.hstack([points, *(_CURVE_SCALE * block for block in extra)])
+
+
+def _wants_a_network(held_out: Floats, values: Floats) -> bool:
+    linear, curved, _ = ((held_out - values[:, None]) ** 2).mean(axis=0)
+    # An exact linear fit leaves only the penalty's trace to improve on.
+    is_curved = linear > 1e-8 and curved < _CLEARLY_CURVED * linear
+    return bool(is_curved and len(values) >= _FEWEST_NETWORK_ROWS)
+
+
+def _tamed(points: Floats) -> Floats:
+    return points.clip(-4, 4)
 
 
 def _scaled(cells: Floats) -> Floats:

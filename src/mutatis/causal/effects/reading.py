@@ -7,9 +7,10 @@ import numpy as np
 from mutatis.arrays import Ints
 from mutatis.causal.effects.study import Study
 from mutatis.causal.effects.terms import expand
+from mutatis.causal.levels import label_among
 from mutatis.errors import InputError
 from mutatis.tables import screening
-from mutatis.tables.columns import Column, describe, label
+from mutatis.tables.columns import Column, describe
 from mutatis.tables.frames import Frame, Series, as_list, listing, suggestion
 from mutatis.tables.outcomes import Outcome, read_outcome
 from mutatis.tables.population import MOST_ROWS, Population, check_size
@@ -55,11 +56,9 @@ def group_labels(series: Series, treated: Any, control: Any) -> tuple[str, str]:
 def _find(name: str, value: Any, labels: list[str]) -> str | None:
     if value is None:
         return None
-    if label(value) not in labels:
-        raise InputError(
-            f"The treatment {name!r} is never {label(value)!r}. {suggestion(label(value), labels)}"
-        )
-    return label(value)
+    if (text := label_among(value, labels)) not in labels:
+        raise InputError(f"The treatment {name!r} is never {text!r}. {suggestion(text, labels)}")
+    return text
 
 
 def read_study(
@@ -109,6 +108,11 @@ def _repeated_rows(frame: Frame, counts: str | None) -> Ints:
 
 
 def _read_outcome(series: Series, favorable: Any) -> Outcome:
+    if favorable is None and (column := describe(series)).kind == "number":
+        values = column.read(series)
+        found = np.unique(values[~np.isnan(values)])
+        if len(found) == 2 and found.tolist() != [0, 1]:  # two amounts are amounts all the same
+            return Outcome("amount", column, values)
     outcome = read_outcome(series, favorable, None, False)
     if outcome.kind == "classes":
         raise InputError(

@@ -1,18 +1,27 @@
 """An estimated effect, with what it rests on."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mutatis import __version__
 from mutatis.causal.effects.diagnostics import Balance
 from mutatis.causal.effects.text import as_text
+from mutatis.files import csv_text, write_files
 from mutatis.findings import Interval
 from mutatis.tables.frames import Frame, frame_like
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 FORMAT = 1
+FILES = ("effect.json", "balance.csv", "balance.png", "people.csv")
 
 
 class Group(NamedTuple):
@@ -24,7 +33,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Effect:
-    """The result of `effect`. Print it for a summary in plain words.
+    """The result of `effect`. Print it for a summary in plain words, `plot` it or `save` it.
 
     Attributes
     ----------
@@ -33,6 +42,7 @@ class Effect:
     interval : tuple of float
         Its confidence interval, at `level`.
     standard_error : float
+        Of chance alone. The interval can be wider than it suggests.
     difference : float
         The plain difference of the groups' means.
     n : int
@@ -103,6 +113,34 @@ class Effect:
             "groups": {name: group._asdict() for name, group in self.groups.items()},
             "balance": [row._asdict() for row in self._balance],
         }
+
+    def plot(self, axes: "Axes | None" = None) -> "Figure":
+        """Draw each term's standardised difference before and after adjustment, 30 at most.
+
+        Parameters
+        ----------
+        axes : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new figure.
+        """
+        from mutatis.causal.effects.chart import balance_plot  # Matplotlib is slow to import
+
+        return balance_plot(self._balance, axes)
+
+    def save(self, folder: str | Path, *, inputs: Iterable[Path] = ()) -> None:
+        """Write all the files or none, and never over `inputs`.
+
+        They are effect.json, balance.csv, balance.png and people.csv, which holds individuals.
+        """
+        from mutatis.causal.effects.chart import balance_png
+
+        contents: list[str | bytes] = [
+            json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
+            csv_text(self.balance),
+            balance_png(self._balance),
+            csv_text(self.people),
+        ]
+        paths = [Path(folder) / name for name in FILES]
+        write_files(dict(zip(paths, contents, strict=True)), inputs=inputs)
 
     def __repr__(self) -> str:
         return as_text(self.to_dict())

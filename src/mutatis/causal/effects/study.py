@@ -56,11 +56,11 @@ class Study:
         return self._learner.chances()
 
     @cached_property
-    def expected_control(self) -> Floats:
+    def expected_control(self) -> learners.Means:
         return self._learner.means(self.outcome, ~self.treated)
 
     @cached_property
-    def expected_treated(self) -> Floats:
+    def expected_treated(self) -> learners.Means:
         return self._learner.means(self.outcome, self.treated)
 
     @cached_property

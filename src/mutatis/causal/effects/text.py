@@ -7,6 +7,7 @@ from typing import Any
 
 from mutatis.causal.effects.diagnostics import BALANCED
 from mutatis.causal.effects.terms import Term
+from mutatis.formats import shortened
 from mutatis.tables.frames import listing
 
 _WIDTH = 100
@@ -62,7 +63,7 @@ def _balance(facts: dict[str, Any]) -> Iterator[str]:
     rows = sorted(facts["balance"], key=lambda row: -max(abs(row["before"]), abs(row["after"])))
     if not rows:
         return
-    names = [str(Term(row["column"], row["level"]))[:60] for row in rows[:_MOST_TERMS]]
+    names = [shortened(str(Term(row["column"], row["level"])), 60) for row in rows[:_MOST_TERMS]]
     title = "Standardised difference"
     width = max(map(len, [title, *names]))
     yield f"{title:<{width + 2}}  before   after"

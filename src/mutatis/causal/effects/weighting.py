@@ -1,5 +1,7 @@
 """Inverse propensity weighting, alone and with a model of the outcome."""
 
+from functools import partial
+
 import numpy as np
 
 from mutatis.arrays import Floats
@@ -37,11 +39,16 @@ def doubly_robust(study: Study, settings: Settings) -> Estimate:
             f"One group has {fewest} rows, and the doubly robust method needs "
             f"{_FEWEST_TO_LEARN_FROM} to learn from. Choose the method least-squares or exact."
         )
+    # The treated rows' own outcomes need no model when only they are averaged over.
+    with_it = [study.outcome] * 2 if settings.estimand == "att" else study.expected_treated
+    best, rough = map(partial(_corrected, study, settings), study.expected_control, with_it)
+    # If a better model still moves the estimate, then the next one might move it as far again.
+    return best._replace(slack=abs(best.value - rough.value))
+
+
+def _corrected(study: Study, settings: Settings, without: Floats, with_it: Floats) -> Estimate:
     target, chances = study.target(settings.estimand), _bounded(study)
     weights = _inverse_weights(study, chances, settings.estimand)
-    without = study.expected_control
-    # The treated rows' own outcomes need no model when only they are averaged over.
-    with_it = study.outcome if settings.estimand == "att" else study.expected_treated
     errors = study.outcome - np.where(study.treated, with_it, without)
     residuals, correction = _centred(study, errors, weights)
     gains = with_it - without

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from pandas.api.types import is_list_like
 
 from mutatis.arrays import Floats
+from mutatis.causal.levels import label_among
 from mutatis.errors import InputError
-from mutatis.tables.columns import UNSEEN, Column, label, plain_cells
+from mutatis.tables.columns import UNSEEN, Column, plain_cells
 from mutatis.tables.frames import Series, listing, suggestion
-
-_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def floats_of(column: Column, given: Any, source: str) -> Floats:
@@ -43,10 +42,7 @@ def _as_pandas(column: Column, given: Any) -> Any:
 
 
 def _position(column: Column, level: Any, source: str) -> int:
-    text = label(level)
-    if text not in column.labels and (truth := _TRUTHS.get(text.lower())) is not None:
-        # True and 1 are the same value, whichever of them the column holds.
-        text = next((t for t in (str(truth), str(int(truth))) if t in column.labels), text)
+    text = label_among(level, column.labels)
     if text not in column.labels:
         raise InputError(
             f"Column {column.name!r} has no level {text!r} ({source}). "
