@@ -315,3 +315,34 @@ def test_bad_rows_are_named(table, model):
         SCM(GRAPH).sample(5)
     with pytest.raises(InputError, match="over the limit"):
         model.counterfactual_distribution(table, {"sex": "M"}, draws=10**6)
+
+
+def test_columns_fitted_together_wait_for_their_parents_gaps():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 5)).cumsum(axis=1), columns=list("abcde"))
+    table.loc[::5, ["b", "c"]] = np.nan
+    graph = parse_graph(["a -> b, c", "b, c -> d, e"])
+    together, in_turn = (
+        SCM(graph, mechanisms=choice).fit(table).counterfactuals(table, {"a": 1.0})
+        for choice in (LinearRegression(), "linear")
+    )
+    pd.testing.assert_frame_equal(together, in_turn)
+
+
+def test_an_estimator_is_asked_once_for_all_the_draws_of_a_row():
+    asked = []
+
+    class Counting(LinearRegression):
+        def predict(self, X):
+            asked.append(len(X))
+            return super().predict(X)
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    table = pd.DataFrame({"x": x, "n": np.rint(100 + 10 * x + rng.normal(0, 10, 300))})
+    model = SCM({"n": ["x"]}, mechanisms=Counting()).fit(table)
+    asked.clear()
+    row, weight, worlds = model.counterfactual_distribution(table[:5], {"x": x[:5] + 1})
+    assert asked == [5, 5]
+    shifts = np.bincount(row, weight * worlds.n) - table.n[:5]
+    assert shifts.to_numpy() == pytest.approx(np.polyfit(x, table.n, 1)[0], abs=0.011)

@@ -37,6 +37,7 @@ class GroupNetwork:
             population.weights,
             choices._replace(equations=equations),
             population.random_state,
+            population.n_jobs,
         )
 
     def cells(self, people: People) -> Cells:

@@ -96,7 +96,7 @@ class EquationLaw(Law):
         values = np.empty(len(own))
         for rows in parts:
             weights = _same(self._table(before[:, rows], noise), own[rows]) * shares[:, None]
-            self._require_possible(weights.any(axis=0), own[rows])
+            self._require_possible(weights.sum(axis=0) > 0, own[rows])
             outcomes = self._table(after[:, rows], noise)
             values[rows] = self._choose(
                 outcomes, weights, None if chances is None else chances[rows]

@@ -43,7 +43,8 @@ class Law(ABC):
     def expected(self, causes: Floats) -> Floats:
         """The mean of a number, given its causes."""
         ranks = midpoints(50)
-        return sum(self.draw(causes, np.full(causes.shape[1], r)) for r in ranks) / len(ranks)
+        draws = (self.draw(causes, np.full(causes.shape[1], rank)) for rank in ranks)
+        return sum(draws, np.zeros(causes.shape[1])) / len(ranks)
 
     def misses(self, causes: Floats, own: Floats) -> Floats:
         """Each row's squared error."""

@@ -52,12 +52,21 @@ class Choices(NamedTuple):
     mechanisms: Any  # one choice for all the columns that it suits, or a dict of choices
     equations: Mapping[str, Equation]
 
+    def of(self, name: str) -> Any:
+        by_column = isinstance(self.mechanisms, Mapping)
+        return self.mechanisms.get(name, "linear") if by_column else self.mechanisms
+
+    def has_estimator(self, name: str) -> bool:
+        """Whether a column may be fitted by more than a linear model."""
+        if isinstance(choice := self.of(name), Additive | Quantile):
+            choice = choice.estimator
+        return name not in self.equations and (_is_estimator(choice) or choice == "boosted")
+
 
 def fit_law(choices: Choices, cases: Cases) -> Law:
     if equation := choices.equations.get(cases.column.name):
         return EquationLaw(equation, cases.column, cases.parents).probed(cases.causes)
-    by_column = isinstance(choice := choices.mechanisms, Mapping)
-    choice = choice.get(cases.column.name, "linear") if by_column else choice
+    choice, by_column = choices.of(cases.column.name), isinstance(choices.mechanisms, Mapping)
     if not cases.parents:
         return Observed.fit(cases)
     has_levels = bool(cases.column.levels)

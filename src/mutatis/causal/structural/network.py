@@ -10,6 +10,7 @@ from mutatis.arrays import Floats, Ints, Mask
 from mutatis.causal.structural.graph import Parents, downstream
 from mutatis.causal.structural.laws import BATCH, Cases, Law
 from mutatis.causal.structural.mechanisms import Choices, fit_law
+from mutatis.causal.structural.threads import fit_together, waves
 from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import distinct_rows, lots
 from mutatis.progress import reporting
@@ -39,16 +40,27 @@ class Network:
         weights: Floats,
         choices: Choices,
         seed: int,
+        n_jobs: int | None = None,
     ) -> "Network":
-        network, known = cls(graph, columns, {}), dict[str, Floats]()
+        network, known = cls(graph, columns, {}), dict(cells)
+        numbers = {name: number for number, name in enumerate(graph, 1)}
+        incomplete = {n for n in graph if not columns[n].levels and np.isnan(cells[n]).any()}
+
+        def fit(lane: int, name: str) -> Law:
+            if lane == 0:
+                report(f"column {numbers[name]} of {len(graph)}")
+            causes = network.causes(name, known, len(weights))
+            inputs = [columns[parent] for parent in graph[name]]
+            cases = Cases(columns[name], inputs, cells[name], causes, weights, seed)
+            return fit_law(choices, _without_gaps(cases))
+
         with reporting("Fitting the causal model") as report:
-            for number, (name, parents) in enumerate(graph.items(), 1):
-                report(f"column {number} of {len(graph)}")
-                causes = network.causes(name, known, len(weights))
-                inputs = [columns[parent] for parent in parents]
-                cases = Cases(columns[name], inputs, cells[name], causes, weights, seed)
-                network.laws[name] = fit_law(choices, _without_gaps(cases))
-                known[name] = network._filled(name, cells[name], known)
+            for wave in waves(graph, incomplete):
+                slow = [name for name in wave if graph[name] and choices.has_estimator(name)]
+                laws = fit_together(fit, slow, n_jobs)
+                for name in wave:
+                    network.laws[name] = laws.get(name) or fit(0, name)
+                    known[name] = network._filled(name, cells[name], known)
         return network
 
     def causes(self, name: str, cells: Cells, count: int) -> Floats:

@@ -1,6 +1,7 @@
 """Predict a column from its parents, with a linear model or the user's estimator."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.tables.encoding import LevelCode
 
+_GRID_STEPS, _GRID_AXES = 40, 3  # its cells can be numbered in 16 bits, which sort fastest
 _COLLINEAR = 1e-12
 _MOST_NEWTON_UNKNOWNS = 300
 _INVERSE_RIDGE = 10.0  # just enough to keep a rare level's weights finite
@@ -50,7 +52,7 @@ class Regression:
         inputs = _inputs(self.codes, causes)
         if isinstance(self.model, Linear):
             return self.model.scores(inputs)[0]
-        return np.asarray(self.model.predict(inputs.T), np.float64).ravel()
+        return _asked(self.model.predict, inputs).ravel()
 
     def shares(self, causes: Floats, count: int) -> Floats:
         """A row for each of `count` classes."""
@@ -58,7 +60,7 @@ class Regression:
         if isinstance(self.model, Linear):
             shares[self.classes] = softmax(self.model.scores(inputs), axis=0)
         else:
-            shares[self.classes] = self.model.predict_proba(inputs.T).T
+            shares[self.classes] = _asked(self.model.predict_proba, inputs).T
         return (shares + _LEAST_SHARE) / (1 + count * _LEAST_SHARE)
 
 
@@ -118,6 +120,27 @@ def _inputs(codes: list[LevelCode | None], causes: Floats) -> Floats:
         return causes
     pairs = zip(codes, causes, strict=True)
     return np.vstack([code.encode(cells).T if code else cells for code, cells in pairs])
+
+
+def _asked(predict: Callable[[Floats], Any], inputs: Floats) -> Floats:
+    """Draws and candidates repeat a row many times in a run, and one answer serves them all."""
+    starts = np.ones(inputs.shape[1], bool)
+    starts[1:] = (inputs[:, 1:] != inputs[:, :-1]).any(axis=0)
+    firsts = np.flatnonzero(starts)
+    order = _alike_together(inputs[:_GRID_AXES, firsts])
+    answers = np.asarray(predict(inputs.T[firsts[order]]), np.float64)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return answers[places[np.cumsum(starts) - 1]]
+
+
+def _alike_together(inputs: Floats) -> Ints:
+    """Trees answer a third sooner if each row takes much the same branches as the last."""
+    keys = np.zeros(inputs.shape[1], np.uint16)
+    for cells in inputs:
+        steps = (cells - cells.min()) / (np.ptp(cells) or 1.0) * (_GRID_STEPS - 1)
+        keys = keys * _GRID_STEPS + steps.astype(np.uint16)
+    return np.argsort(keys, kind="stable")
 
 
 def _units(inputs: Floats, variances: Floats) -> Floats:
