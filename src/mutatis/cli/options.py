@@ -124,7 +124,7 @@ class CausalOptions(FileOptions):
         return clone(model).set_params(
             mechanisms=self._mechanisms(list(model.graph)) or model.mechanisms,
             categorical=[*as_list(model.categorical), *(self.categorical or [])],
-            ordered={**(model.ordered or {}), **_lists("--order", self.order)},
+            ordered={**(model.ordered or {}), **value_lists("--order", self.order)},
             random_state=self.random_state or model.random_state,
         )
 
@@ -200,7 +200,7 @@ class TableOptions(CausalOptions):
         return self.method
 
     def roles(self) -> dict[str, Any]:
-        weights = _numbers("--column-weight", self.column_weight)
+        weights = number_lists("--column-weight", self.column_weight)
         return {
             "group": self.group,
             "hold": self.hold or [],
@@ -208,8 +208,8 @@ class TableOptions(CausalOptions):
             "features": self.feature,
             "weights": self.weights,
             "categorical": self.categorical or [],
-            "ordered": _lists("--order", self.order),
-            "cuts": _numbers("--cut", self.cut),
+            "ordered": value_lists("--order", self.order),
+            "cuts": number_lists("--cut", self.cut),
             "compare": self.compare,
             "scale": self.scale,
             "column_weights": {name: numbers[-1] for name, numbers in weights.items()},
@@ -218,28 +218,23 @@ class TableOptions(CausalOptions):
         }
 
 
-def assignments(option: str, settings: list[str] | None) -> dict[str, str]:
+def assignments(option: str, settings: list[str] | None, form: str = "VALUE") -> dict[str, str]:
     values = {}
     for setting in settings or []:
         name, sign, value = setting.partition("=")
         if not (name and sign and value):
-            raise InputError(f"{option} is {setting!r}. Write it as COLUMN=VALUE.")
+            raise InputError(f"{option} is {setting!r}. Write it as COLUMN={form}.")
         values[name.strip()] = value.strip()
     return values
 
 
-def _lists(option: str, settings: list[str] | None) -> dict[str, list[str]]:
-    lists = {}
-    for setting in settings or []:
-        name, sign, values = setting.partition("=")
-        if not (name and sign and values):
-            raise InputError(f"{option} is {setting!r}. Write it as COLUMN=VALUE,VALUE.")
-        lists[name] = [value.strip() for value in values.split(",")]
-    return lists
+def value_lists(option: str, settings: list[str] | None) -> dict[str, list[str]]:
+    given = assignments(option, settings, "VALUE,VALUE")
+    return {name: [value.strip() for value in text.split(",")] for name, text in given.items()}
 
 
-def _numbers(option: str, settings: list[str] | None) -> dict[str, list[float]]:
-    lists = _lists(option, settings)
+def number_lists(option: str, settings: list[str] | None) -> dict[str, list[float]]:
+    lists = value_lists(option, settings)
     try:
         return {name: [float(value) for value in values] for name, values in lists.items()}
     except ValueError as error:

@@ -7,7 +7,15 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from mutatis.cli.model_files import SavedModel, is_python, load_model, model_path
-from mutatis.cli.options import CausalOptions, Several, Switch, Text, Values, _lists, _numbers
+from mutatis.cli.options import (
+    CausalOptions,
+    Several,
+    Switch,
+    Text,
+    Values,
+    number_lists,
+    value_lists,
+)
 from mutatis.errors import InputError
 
 _SHOWN_ANSWERS = 3
@@ -78,9 +86,9 @@ class RecourseOptions(CausalOptions):
         return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
             "fixed": self.fixed or [],
             "ignore": [*(self.ignore or []), *([self.id] if self.id else [])],
-            "ranges": _lists("--range", self.ranges),
-            "ordered": _lists("--order", self.order),
-            "costs": {name: costs[-1] for name, costs in _numbers("--cost", self.cost).items()},
+            "ranges": value_lists("--range", self.ranges),
+            "ordered": value_lists("--order", self.order),
+            "costs": {name: costs[-1] for name, costs in number_lists("--cost", self.cost).items()},
             "n_answers": self.answers,
         }
 
@@ -142,7 +150,7 @@ def recourse(
     if options.edge or options.scm or options.mechanism:
         settings["scm"] = options.causal_model().fit(settings["data"])
     if group:
-        settings |= {"group": group, "reference": reference, "cuts": _numbers("--cut", cut)}
+        settings |= {"group": group, "reference": reference, "cuts": number_lists("--cut", cut)}
         gap = mutatis.recourse_gap(decider, rows, **settings)
         answers, comparison = gap.people, ["", *gap.lines()]
     else:

@@ -203,6 +203,8 @@ def _table(frame: Frame, parts: list[_Part], *, numbered: bool) -> Any:
     added |= {"found": ~np.isnan(costs), "cost": costs, "changes": changes[order]}
     added["explanation"] = texts[order].astype(object)
     named = as_frame(frame_like(frame, {_added_name(k, frame): v for k, v in added.items()}))
+    if not len(rows) and not named.implementation.is_pandas_like():  # no text shows the type
+        named = named.with_columns(nw.nth(len(added) - 1).cast(nw.String))
     changed = nw.maybe_reset_index(nw.concat(frames)[order])
     table = changed.with_columns(*named.iter_columns()).to_native()
     if (index := nw.maybe_get_index(frame)) is not None:

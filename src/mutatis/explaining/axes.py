@@ -44,7 +44,8 @@ class Axis:
 def feature(name: str, rows: Frame, data: Frame, rules: Rules) -> Column | None:
     """The column with the levels of both tables, or None if it says nothing about people."""
     series, order = data.get_column(name), as_list(rules.ordered.get(name))
-    column = describe(series, categorical=name in rules.categorical or is_code(name), order=order)
+    is_coded = name in rules.categorical or name in rules.codes or is_code(name)
+    column = describe(series, categorical=is_coded, order=order)
     values = column.read(series)
     if np.isnan(values).all():
         return None
@@ -79,11 +80,13 @@ def axis(column: Column, rows: Frame, data: Frame, rules: Rules) -> Axis:
     digits = 0 if series.dtype.is_integer() else _decimals(distinct, code, is_single)
     if column.kind == "ordered":
         distinct = np.arange(float(len(column.levels)))
-    # Terms of 12, 24 and 36 months, or codes, have nothing between them.
-    is_discrete = encoder.textures[0] == "discrete" and name not in rules.ranges
-    is_discrete &= digits > 0 or not series.dtype.is_integer() or not (distinct % 1).any()
     given = _given_range(column, rules.ranges.get(name, (None, None)))
     low, high = np.where(np.isfinite(given), given, distinct[[0, -1]])
+    # Terms of 12, 24 and 36 months, or codes, have nothing between them, even within a range.
+    only_narrows = distinct[0] <= low and high <= distinct[-1]
+    only_narrows &= ((low <= distinct) & (distinct <= high)).any()
+    is_discrete = bool(encoder.textures[0] == "discrete" and only_narrows)
+    is_discrete &= not (series.dtype.is_integer() and (distinct % 1).any())
     limits = np.clip(given, *_capacity(series, column))
     landmarks = np.quantile(distinct, np.linspace(0, 1, _LANDMARKS + 2)[1:-1], method="nearest")
     return Axis(
@@ -103,9 +106,10 @@ def axis(column: Column, rows: Frame, data: Frame, rules: Rules) -> Axis:
 def _decimals(distinct: Floats, code: NumberCode, is_single: bool) -> int:
     """As many as the data has, so that an answer looks like the rows around it."""
     finest = max(0, _FINEST - int(np.floor(np.log10(code.unit))))
-    kind = np.float32 if is_single else np.float64
+    slack = 2.0**-24 if is_single else 1e-15
     for digits in range(finest):
-        if np.array_equal(distinct.round(digits).astype(kind), distinct.astype(kind)):
+        # Arithmetic on cents leaves a trace in the last bits.
+        if np.allclose(distinct.round(digits), distinct, rtol=slack, atol=1e-12 * code.unit):
             return digits
     return finest
 

@@ -10,6 +10,7 @@ from mutatis.arrays import Floats
 from mutatis.errors import InputError
 from mutatis.explaining.answers import cheapest_answers, recourse
 from mutatis.findings import Interval
+from mutatis.formats import MISSING
 from mutatis.metrics.intervals import Mean, difference
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, require_columns
 from mutatis.tables.partitions import Partition
@@ -27,7 +28,7 @@ class Estimate:
 
     def text(self, style: str) -> str:
         if self.value is None:
-            return "n/a"
+            return MISSING
         span = " to ".join(format(end, style) for end in self.interval or ()) or "too few people"
         return f"{self.value:{style}} ({span})"
 

@@ -1,5 +1,6 @@
 """A model, its data and the caller's rules, made ready for the search."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mutatis.errors import InputError
 from mutatis.explaining.axes import MOST_COLUMNS, axis, feature
 from mutatis.explaining.candidates import read
+from mutatis.explaining.codes import read_as_categories
 from mutatis.explaining.consequences import Consequences, nodes
 from mutatis.explaining.peers import Peers
 from mutatis.explaining.rules import Rules
@@ -30,7 +32,7 @@ class Problem:
 
     def __init__(self, model: Any, rows: Frame, data: Frame, rules: Rules, **meaning: Any) -> None:
         rules.check(rows, data)
-        self.rules = rules
+        self.rules = rules = _with_codes(rules, model)
         if (inputs := getattr(model, "feature_names_in_", None)) is not None:
             require_columns(rows, list(inputs), "an input of the model")
         sample = _sample(data, rows, rules.random_state)
@@ -50,6 +52,12 @@ class Problem:
         self.budget = rules.budget or max(_BUDGET, _BUDGET_PER_COLUMN * len(moving))
         probes = max(SCATTERED, 3 * sum(len(axis.landmarks) + 2 for axis in self.axes))
         self.batch_size = max(1, _BATCH_CELLS // (probes * max(len(rows.columns), 8)))
+
+
+def _with_codes(rules: Rules, model: Any) -> Rules:
+    """A column that the caller treats as a quantity stays one."""
+    quantities = {*rules.increase_only, *rules.decrease_only, *rules.ranges, *nodes(rules.scm)}
+    return replace(rules, codes=[n for n in read_as_categories(model) if n not in quantities])
 
 
 def _sample(data: Frame, rows: Frame, seed: int) -> Frame:

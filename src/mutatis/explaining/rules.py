@@ -36,6 +36,7 @@ class Rules:
     scm: Any
     count_consequences: bool
     random_state: int
+    codes: Sequence[str] = ()  # the columns that the model reads as categories
 
     def check(self, rows: Frame, data: Frame) -> None:
         if len(rows) > MOST_ROWS:

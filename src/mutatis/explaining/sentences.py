@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mutatis.arrays import Mask
+from mutatis.formats import joined
 from mutatis.tables.columns import Column, describe, differ, label
 from mutatis.tables.frames import Frame, Series
 
@@ -51,7 +52,7 @@ def sentences(
             else:
                 effects[row].append(change.as_consequence())
     return [
-        f"To be accepted, {_in_turn(done)}." + (f" As a result, {_in_turn(then)}." if then else "")
+        f"To be accepted, {joined(done)}." + (f" As a result, {joined(then)}." if then else "")
         for done, then in zip(actions, effects, strict=True)
     ]
 
@@ -82,7 +83,3 @@ def _text(column: Column, value: np.float32 | np.float64, digits: int | None) ->
     if isinstance(cell, pd.Timestamp | pd.Timedelta):
         return str(cell).removesuffix("+00:00").removesuffix(" 00:00:00")
     return f"'{label(cell)}'"
-
-
-def _in_turn(parts: list[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
