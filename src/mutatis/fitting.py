@@ -124,6 +124,7 @@ def train(
         group_sizes={n: len(population.members(g)) for g, n in enumerate(population.groups.names)},
         columns=population.uses,
         skipped=population.skipped,
+        blocks=sweep.fair[0].model.blocks_,
     )
     enough = min(context.group_sizes.values()) >= FEWEST_IN_GROUP
     return Trained(

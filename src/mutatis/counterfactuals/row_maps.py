@@ -65,10 +65,13 @@ class RowMap:
     def is_random(self) -> bool:
         return bool(self.couplings)
 
-    def __call__(self, values: Floats, draw: int) -> Floats:
-        return in_batches(lambda part: self._moved(values[part], draw), len(values), _MOST_FITTED)
+    def __call__(self, values: Floats, draws: Ints) -> Floats:
+        """`draws` says for each row which of its outcomes to give."""
+        return in_batches(
+            lambda part: self._moved(values[part], draws[part]), len(values), _MOST_FITTED
+        )
 
-    def _moved(self, values: Floats, draw: int) -> Floats:
+    def _moved(self, values: Floats, draw: Ints) -> Floats:
         moved = self._roughly_moved(values, draw)
         if self.map:
             points = self.map.transform(self._points(moved))
@@ -99,7 +102,7 @@ class RowMap:
     def _points(self, values: Floats) -> Floats:
         return self.encoder.encode(values, self.smooth + self.context)
 
-    def _roughly_moved(self, values: Floats, draw: int) -> Floats:
+    def _roughly_moved(self, values: Floats, draw: int | Ints) -> Floats:
         moved = values.copy()
         numbers = self.standardise(self.encoder.encode(values, self.smooth))
         for position, coupling in enumerate(self.couplings):

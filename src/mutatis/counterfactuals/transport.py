@@ -1,5 +1,6 @@
 """Counterfactuals by optimal transport."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, get_args
@@ -20,6 +21,8 @@ from mutatis.maps import AutoMap, DisplacementMap, EntropicMap, FlowMap, Lipschi
 from mutatis.maps.auto import PLAIN_MAPS
 from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.tables.population import People
+
+_SMALL_STRATUM = 1000
 
 Rule = Literal[
     "auto",
@@ -97,6 +100,9 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def drawn_values(self, people: People, target: int, draw: int) -> Floats:
         """Where a change of category or a way out of a tie is a matter of chance, one outcome."""
+        return self._drawn(people, target, np.full(len(people.group), draw))
+
+    def _drawn(self, people: People, target: int, draws: Ints) -> Floats:
         values = people.values.copy()
         for group, stratum, positions in self._matched_cells(people, target):
             if group == target:
@@ -106,7 +112,8 @@ class TransportCounterfactuals(CounterfactualModel):
                     values[positions], group, stratum, target
                 )
             else:
-                values[positions] = self._row_map(group, stratum, target)(values[positions], draw)
+                row_map = self._row_map(group, stratum, target)
+                values[positions] = row_map(values[positions], draws[positions])
         return values
 
     def estimate(self, evidence: Evidence, group: int, target: int) -> Estimate:
@@ -116,15 +123,22 @@ class TransportCounterfactuals(CounterfactualModel):
             self._row_map(group, stratum, target).is_random
             for _, stratum, _ in self._matched_cells(people, target)
         )
+        draws = self._draws(members, target, RowMap.DRAWS if chancy else 1)
+        return calibrated_estimate(evidence, members, self.matched(people, target), draws, target)
+
+    def _draws(self, members: Ints, target: int, count: int) -> Sequence[Floats | Draw]:
+        people = self.population_.people
 
         def draw(number: int, chosen: slice | Ints) -> Floats:
-            return self.drawn_values(self.population_.people.take(members[chosen]), target, number)
+            return self.drawn_values(people.take(members[chosen]), target, number)
 
-        draws: list[Floats | Draw] = [
-            Draw(partial(draw, k)) if self.population_.is_large else draw(k, slice(None))
-            for k in range(RowMap.DRAWS if chancy else 1)
-        ]
-        return calibrated_estimate(evidence, members, self.matched(people, target), draws, target)
+        if self.population_.is_large:
+            return [Draw(partial(draw, number)) for number in range(count)]
+        if len(members) > _SMALL_STRATUM * len(self.population_.strata.keys):
+            return [draw(number, slice(None)) for number in range(count)]
+        # All at once, as each call of each stratum's map has a fixed cost.
+        numbers = np.repeat(np.arange(count), len(members))
+        return np.split(self._drawn(people.take(np.tile(members, count)), target, numbers), count)
 
     def _prepare(self) -> None:
         if self.rule not in get_args(Rule):

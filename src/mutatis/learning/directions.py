@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from mutatis.arrays import Floats, Ints
+from mutatis.arrays import Floats
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.errors import InputError
 from mutatis.learning.design import whitening
@@ -15,8 +15,10 @@ from mutatis.learning.examples import read_table
 from mutatis.learning.inputs import Inputs
 from mutatis.learning.pairs import invented_points
 from mutatis.learning.training import fitted_model
+from mutatis.pairwise.batches import batches
 
 FEWEST_IN_GROUP = 20
+_BATCH = 100_000
 _AGREEMENT = 2.0  # how far what two estimates share must exceed what they do not
 
 
@@ -101,17 +103,23 @@ def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: F
     moments = np.zeros((3, axes.shape[1], axes.shape[1]))
     for target in range(others + 1):
         matched = np.all([half.matched(people, target) for half in halves], axis=0)
-        if not len(movers := np.flatnonzero(matched & (people.group != target))):
-            continue
-        values = (half.drawn_values(people.take(movers), target, 0) for half in halves)
-        first, second = (
-            (invented_points(model, inputs, movers, each, target) - points[movers]) @ axes
-            for each in values
-        )
-        shares = population.weights[movers] / population.weights.sum() / others
-        moments[0] += first.T * shares @ second
-        moments[1] += (first - second).T * shares @ (first - second) / 2
-        moments[2] += _drift((first + second) / 2, shares, people.group[movers])
+        movers = np.flatnonzero(matched & (people.group != target))
+        totals, masses = np.zeros((others + 1, axes.shape[1])), np.zeros(others + 1)
+        for part in batches(len(movers), _BATCH) if len(movers) else []:
+            some = movers[part]
+            values = (half.drawn_values(people.take(some), target, 0) for half in halves)
+            first, second = (
+                (invented_points(model, inputs, some, each, target) - points[some]) @ axes
+                for each in values
+            )
+            shares = population.weights[some] / population.weights.sum() / others
+            moments[0] += first.T * shares @ second
+            moments[1] += (first - second).T * shares @ (first - second) / 2
+            members = (people.group[some] == np.arange(others + 1)[:, None]) * shares
+            totals += members @ (first + second) / 2
+            masses += members.sum(axis=1)
+        moving = masses > 0  # as if each move were its group's mean move
+        moments[2] += totals[moving].T / masses[moving] @ totals[moving]
     return moments
 
 
@@ -124,10 +132,3 @@ def _halves(model: CounterfactualModel) -> list[CounterfactualModel]:
     return [
         clone(model).fit_population(population.regrouped(half, groups[half])[0]) for half in halves
     ]
-
-
-def _drift(moves: Floats, shares: Floats, groups: Ints) -> Floats:
-    """The second moment of the moves, if each were its group's mean move."""
-    members = (groups == np.unique(groups)[:, None]) * shares
-    totals = members @ moves
-    return totals.T / members.sum(axis=1) @ totals

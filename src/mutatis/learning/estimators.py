@@ -45,6 +45,7 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
     """
 
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    blocks_ = 0  # for a model saved before there were blocks
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:
         """Learn from a table or an array.

@@ -1,5 +1,7 @@
 """Find equal points, and treat them alike."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
@@ -34,9 +36,13 @@ def _bits(points: Floats) -> Ints:
     return np.ascontiguousarray(plain).view(np.uint64)
 
 
+@lru_cache(maxsize=1024)
+def _first_state(seed: int) -> int:
+    return int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
+
+
 def _hashes(points: Floats, seed: int) -> Ints:
-    start = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    hashes = np.full(len(points), start)
+    hashes = np.full(len(points), _first_state(seed), np.uint64)
     for part in batches(len(points)):
         _hash_rows(_bits(points[part]), hashes[part])
     return hashes

@@ -50,7 +50,7 @@ def equal_rows(queries: Floats, points: Floats) -> Ints:
 def closest(queries: Floats, points: Floats, n_jobs: int | None = None) -> Ints:
     """The nearest point to each query. One that is among the points is found without a search."""
     found = equal_rows(queries, points)
-    new = np.flatnonzero(found < 0)
-    kept, labels = distinct_rows(queries[new])
-    found[new] = nearest(queries[new[kept]], points, 1, n_jobs)[0][labels, 0]
+    if len(new := np.flatnonzero(found < 0)):
+        kept, labels = distinct_rows(queries[new])
+        found[new] = nearest(queries[new[kept]], points, 1, n_jobs)[0][labels, 0]
     return found

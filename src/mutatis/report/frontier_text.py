@@ -27,6 +27,7 @@ class Context(NamedTuple):
     group_sizes: dict[str, int]
     columns: dict[str, str]
     skipped: dict[str, int]
+    blocks: int = 0  # the most that a plan was solved in
 
 
 def performance_of(table: pd.DataFrame) -> str:
@@ -45,6 +46,8 @@ def frontier_text(table: pd.DataFrame, context: Context) -> str:
     key = f"Flips are the share of people whose prediction would {flip} in another group."
     counts = [f"{count:,} ({why})" for why, count in context.skipped.items() if count]
     left_out = [f"Rows left out: {joined(counts)}."] if counts else []
+    if context.blocks:
+        key += f" As the table is large, pairs are optimal within {context.blocks:,} blocks."
     blocks = [
         _wrapped(heading),
         "\n".join(_aligned([_header(table), *(_cells(table, row) for _, row in table.iterrows())])),

@@ -132,11 +132,14 @@ class Population:
 
     def members(self, group: int, stratum: int | None = None) -> Ints:
         """The people of a group, or of one of its strata."""
-        start, stop = np.searchsorted(self.people.group, [group, group + 1])
-        if stratum is not None:
-            within = self.people.stratum[start:stop]
-            start, stop = start + np.searchsorted(within, [stratum, stratum + 1])
-        return np.arange(start, stop)
+        if stratum is None:
+            return np.arange(*np.searchsorted(self.people.group, [group, group + 1]))
+        return np.arange(*self._cell_spans.get((group, stratum), (0, 0)))
+
+    @cached_property
+    def _cell_spans(self) -> dict[tuple[int, int], tuple[int, int]]:
+        cells = self.cells(self.people)
+        return {(group, stratum): (found[0], found[-1] + 1) for group, stratum, found in cells}
 
     def profiles(self, group: int, stratum: int | None = None) -> Ints:
         found = self.profile[self.members(group, stratum)]
