@@ -11,10 +11,10 @@ from benchmarks.measure import duration, header, in_new_process, peak_megabytes,
 from examples import shapes
 from mutatis import maps, transport
 
-# The points, the thesis's settings, and how many times the peer may evaluate its objective.
+# The points, the thesis's settings, the peer's evaluations of its objective, and our own effort.
 PROBLEMS = {
-    "blobs": (shapes.blobs, 1000, shapes.BLOBS, 150),
-    "bunny": (shapes.sphere_and_bunny, 5000, shapes.BUNNY, 20),
+    "blobs": (shapes.blobs, 1000, shapes.BLOBS, 150, {"spacing": 0.3, "tolerance": 0.005}),
+    "bunny": (shapes.sphere_and_bunny, 5000, shapes.BUNNY, 16, {"max_iter": 15}),
 }
 SEED = 7
 
@@ -37,11 +37,12 @@ def peer(x, y, settings, evaluations):
         return (kernel * theirs).sum(1), precision * pull.sum(1)
 
     def objective(p, z=source, y=target):
-        for step in range(steps):
+        energies = []
+        for _ in range(steps):
             speed, force = rates(z, p)
-            energy = (p * speed).sum() if step == 0 else energy  # noqa: F821
+            energies.append((p * speed).sum())
             z, p = z + speed / steps, p + force / steps
-        return loss(z, y) + settings["regularization"] / 2 * energy, z
+        return loss(z, y) + settings["regularization"] / 2 * energies[0], z
 
     few = torch.zeros(20, x.shape[1], requires_grad=True)
     objective(few, source[:20], target[:20])[0].backward()  # KeOps compiles here
@@ -79,9 +80,9 @@ def main():
     arguments = parser.parse_args()
     header("Problem", "Fit", "Loss", "Time", "Peak memory", "Ratio")
     for name in arguments.problems:
-        draw, count, thesis, evaluations = PROBLEMS[name]
+        draw, count, thesis, evaluations, effort = PROBLEMS[name]
         x, y = draw(arguments.data, count, SEED)
-        same_loss = thesis | {"epsilon": shapes.SHARP, "held_out": 0}
+        same_loss = thesis | effort | {"epsilon": shapes.SHARP, "held_out": 0}
         fits = {
             f"KeOps and GeomLoss, {evaluations} evaluations": (peer, thesis, evaluations),
             "The same single kernel": (ours, same_loss | shapes.ONE_KERNEL),

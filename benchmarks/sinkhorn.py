@@ -112,7 +112,7 @@ def attempt(name, settings, case, truth, connection):
     """Tell when the clock starts, then the setting, time, memory and whether it is right."""
     warnings.simplefilter("ignore")
     call, (x, y, epsilon) = LIBRARIES[name][0], case
-    call(x[:2000], y[:2000], epsilon, settings[0])  # compiles
+    call(x[:2000], y[:2000], epsilon, LIBRARIES[name][1][0])  # compiles
     connection.send("started")
     for setting in settings:
         taken, answer = seconds(call, *case, setting)

@@ -44,7 +44,7 @@ class Points(NamedTuple):
     ) -> "Points":
         """By default the coordinates are the columns of numbers, except identifiers."""
         require_columns(as_frame(table), columns, f"a coordinate, in {path.name}")
-        numbers = list(table.select_dtypes("number"))
+        numbers = list(table.select_dtypes("number").dropna(axis=1, how="all"))
         axes = list(dict.fromkeys(columns)) or [
             name for name in numbers if name != weights and not is_named_as_identifier(name)
         ]
@@ -63,9 +63,9 @@ class Points(NamedTuple):
                 gaps := np.flatnonzero(~np.isfinite(table[name].to_numpy(float, na_value=np.nan)))
             ).size:
                 raise InputError(
-                    f"Column {name!r} of {str(path)!r} lacks a number in {len(gaps):,} rows, "
-                    f"first in data row {gaps[0] + 1}. Fill them in, drop them, or choose "
-                    "others with --column."
+                    f"Column {name!r} of {str(path)!r} lacks a number in data row {gaps[0] + 1} "
+                    f"({len(gaps):,} in all). Fill those in, drop the rows, or choose other "
+                    "columns with --column."
                 )
         named = list(table)[:1] != ["axis 1"]
         return cls(path, table, axes, named, table[weights].to_numpy(float) if weighted else None)

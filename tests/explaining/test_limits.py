@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from mutatis import InputError, recourse
 
@@ -257,3 +258,9 @@ def test_public_data_never_changes_sex_through_another_column(data_dir, fit):
     assert set(model.predict(answers[table.columns])) == {"good"}
     assert (answers["personal_status_sex"] != rows["personal_status_sex"]).any()
     assert answers["personal_status_sex"].str.split().str[0].equals(rows["sex"].astype(object))
+
+
+def test_a_classifier_that_knows_one_class_finds_nothing(loans):
+    rows = loans[["age", "income"]]
+    model = DecisionTreeClassifier().fit(rows, [0] * len(rows))
+    assert not recourse(model, rows[:3], data=rows, fixed=[], favorable=1).found.any()

@@ -147,6 +147,12 @@ def test_defaults_follow_the_scale_and_place_of_the_data():
     assert np.sqrt(np.mean((2.0**10 * far - plain) ** 2)) < 0.05
 
 
+def test_a_wild_target_does_not_spoil_the_rest():
+    x, y = banana(10, 200)
+    plain, spoilt = (maps.FlowMap(**QUICK).fit(x, t) for t in (y, np.vstack([y, [1e4, 0]])))
+    np.testing.assert_allclose(spoilt.transform(x), plain.transform(x))
+
+
 def test_it_bends_in_eleven_dimensions():
     x, y, new_x, new_y = np.random.default_rng(9).normal(size=(4, 600, 11)) * ([1, 1] + [0.2] * 9)
     for side in y, new_y:

@@ -89,6 +89,8 @@ class UserModel:
         if not (hasattr(self.model, "predict_proba") and hasattr(self.model, "classes_")):
             return None
         classes = self._classes()
+        if len(classes.levels) == 1:  # it has no probability of any other answer
+            return None
         if len(classes.levels) > 2 and favorable is None:
             if threshold is None and not isinstance(classes.levels[0], str):
                 self.decide = lambda rows: np.array([label(c) for c in self.model.predict(rows)])

@@ -28,6 +28,7 @@ Start = Literal["gaussian", "shift", "identity"]
 _MOST_POINTS, _MOST_POINTS_IN_HIGH_DIMENSION = 50_000, 2000
 _MOST_AXES = 500
 _MOST_STEPS = 1000
+_USUAL, _WILD = 0.99, 5.0  # a quantile of the distances to the median, and a multiple of it
 _FAILURES_TO_STOP = 2
 _LENIENCE = 1.1  # held-out losses are noisy, and the final fit has more points than the trial
 
@@ -129,9 +130,7 @@ class FlowMap(PointMap):
         rng = np.random.default_rng(self.random_state)
         low = source.points.shape[1] <= LOW_DIMENSION
         most = self.max_points or (_MOST_POINTS if low else _MOST_POINTS_IN_HIGH_DIMENSION)
-        source, target = (
-            c if len(c.points) <= most else c.split(1, most, rng)[0] for c in (source, target)
-        )
+        source, target = (_bulk(cloud, most, rng) for cloud in (source, target))
         with reporting("Registering", self.progress) as report, serial_blas():
             journey, diagnostic = Journey(self, source, target, report), None
             if self.warm_start and hasattr(self, "legs_"):
@@ -237,6 +236,15 @@ class FlowMap(PointMap):
                 f"The points have {axes:,} columns, over the limit of {_MOST_AXES}. Use fewer."
             )
         require_squarable(source.points, target.points)
+
+
+def _bulk(cloud: Cloud, most: int, rng: np.random.Generator) -> Cloud:
+    """A sample, without the rare wild points that would set every scale and drag the rest."""
+    if len(cloud.points) > most:
+        cloud = cloud.split(1, most, rng)[0]
+    radii = np.linalg.norm(cloud.points - np.median(cloud.points, axis=0), axis=1)
+    usual = np.quantile(radii, _USUAL, weights=cloud.weights, method="inverted_cdf")
+    return cloud.take(np.flatnonzero(radii <= _WILD * usual)) if usual else cloud
 
 
 def _along(legs: list[Leg], points: Floats, threads: int) -> Floats:
