@@ -10,7 +10,15 @@ from mutatis.tables.columns import Column
 from mutatis.tables.encoding import LevelCode, NumberCode
 from mutatis.tables.partitions import Partition
 
-_LEARNED = "predictor_", "groups_", "columns_", "skipped_", "n_features_in_", "feature_names_in_"
+_LEARNED = (
+    "predictor_",
+    "groups_",
+    "columns_",
+    "skipped_",
+    "blocks_",
+    "n_features_in_",
+    "feature_names_in_",
+)
 _PREDICTOR = "inputs", "scorer", "offsets", "classes", "raw_lambda", "is_constant", "group_shifts"
 
 # Its other fields serve to write counterfactual cells, and hold people's own values.
