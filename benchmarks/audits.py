@@ -80,20 +80,14 @@ def ctrl_c_delay(after):
 def main():
     import pandas as pd
 
-    from mutatis.demo import loan_table
-
     header("Table", "Rows", "Reading", "Audit", "Reporting", "Peak MB", "Command")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pd.read_csv(problems.DATA / "adult.csv").sample(32_724, random_state=solver.SEED).to_csv(
             folder / "adult.csv", index=False
         )
-        loan_table(200_000).to_csv(folder / "loans.csv", index=False)
         jobs = [(problems.DATA / f"{name}.csv", options) for name, options in AUDITS.items()]
-        jobs += [
-            (folder / "adult.csv", AUDITS["adult"]),
-            (folder / "loans.csv", {"group": "sex", "outcome": "score", "threshold": 600}),
-        ]
+        jobs.append((folder / "adult.csv", AUDITS["adult"]))
         for path, options in jobs:
             rows, *times, peak = in_new_process(stages, path, options)
             whole = command(

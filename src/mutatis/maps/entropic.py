@@ -16,7 +16,8 @@ _BLUR = 0.1  # of the variance of an axis, for the default epsilon
 def default_epsilon(source: Cloud, target: Cloud) -> float:
     """A tenth of the mean variance in one dimension, growing like distances' spread in more."""
     variance = np.trace(source.covariance() + target.covariance()) / 2
-    return float(_BLUR * variance / np.sqrt(source.points.shape[1])) or 1.0
+    blur = max(_BLUR, 1 / min(len(source.points), len(target.points)))  # few points lie far apart
+    return float(blur * variance / np.sqrt(source.points.shape[1])) or 1.0
 
 
 @dataclass(eq=False, repr=False)

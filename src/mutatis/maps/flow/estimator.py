@@ -84,9 +84,8 @@ class FlowMap(PointMap):
     --------
     >>> x = np.random.default_rng(0).uniform(size=(300, 1))
     >>> flow = FlowMap().fit(x, x**2)
-    >>> flow.transform([[0.5], [0.9]]).round(1)
-    array([[0.3],
-           [0.8]])
+    >>> np.allclose(flow.transform([0.5, 0.9]), [0.25, 0.81], atol=0.02)
+    True
     """
 
     sigma: float | None = None
