@@ -130,8 +130,8 @@ def within(limit, *arguments):
     worker.start()
     there.close()
     here.recv()
-    result = here.recv() if here.poll(limit) else None
-    worker.kill()
+    result = here.recv() if here.poll(limit) else worker.kill()
+    worker.join()  # KeOps writes its cache on the way out
     return result
 
 
