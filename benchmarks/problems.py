@@ -52,3 +52,12 @@ def adult(rows, seed):
     table = datasets.standardised(datasets.adult(DATA).sample(rows, random_state=seed))
     points = datasets.features_of(table).to_numpy()
     return tuple(points[table[datasets.GROUP] == group] for group in (0, 1))
+
+
+def bent_cube(count, dimension):
+    """A Gaussian, a bent and shifted cube, and an epsilon of 2% of their mean squared distance."""
+    rng = np.random.default_rng(dimension)
+    x, y = rng.normal(size=(count, dimension)), rng.uniform(-1.5, 1.5, (count, dimension))
+    y += 0.5 * np.sin(2 * np.roll(y, 1, axis=1)) + 0.3
+    cost = x.var(axis=0).sum() + y.var(axis=0).sum() + ((x.mean(0) - y.mean(0)) ** 2).sum()
+    return x, y, float(0.02 * cost)

@@ -13,21 +13,12 @@ from functools import cache, partial
 
 import numpy as np
 from measure import duration, header, peak_megabytes, row, seconds
+from problems import bent_cube
 
 VALUE_ERROR, GRADIENT_ERROR = 1e-3, 1e-2
-BLUR = 0.02  # epsilon, as a share of the mean squared distance
 PATIENCE = 8  # times mutatis's time
 TOLERANCES = [1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4]
 SCALINGS = [0.5, 0.7, 0.8, 0.9, 0.95, 0.98]
-
-
-def problem(count, dimension):
-    """A Gaussian, and a bent and shifted cube."""
-    rng = np.random.default_rng(dimension)
-    x, y = rng.normal(size=(count, dimension)), rng.uniform(-1.5, 1.5, (count, dimension))
-    y += 0.5 * np.sin(2 * np.roll(y, 1, axis=1)) + 0.3
-    cost = x.var(axis=0).sum() + y.var(axis=0).sum() + ((x.mean(0) - y.mean(0)) ** 2).sum()
-    return x, y, float(BLUR * cost)
 
 
 def ours(x, y, epsilon, tolerance):
@@ -140,7 +131,7 @@ def main(counts):
     for dimension in 2, 3, 30:
         chosen = {}
         for count in counts:
-            case = problem(count, dimension)
+            case = bent_cube(count, dimension)
             truth, own = ours(*case, 1e-5), None
             for name, (_, settings) in LIBRARIES.items():
                 if not applies(name, count, dimension):

@@ -1,11 +1,15 @@
 """Figures 2.4 to 2.8 of the thesis: fair learning on Adult, COMPAS, Law and Crimes."""
 
+from functools import partial
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from examples import experiments
 from examples.common import BLUE, GREEN, GREY, RED, parser, write
 from examples.experiments import EXPERIMENTS
+from mutatis.progress import reporting
+from mutatis.spreading import spread
 
 CLASSIFICATION = {"accuracy": "Accuracy", "parity_gap": "Parity gap"}
 REGRESSION = {"mean_squared_error": "Mean squared error", "ks_distance": "KS distance"}
@@ -18,15 +22,17 @@ BASELINES = {
 
 def run(name, folder, splits):
     """A row for each split and model."""
-    experiment, results = EXPERIMENTS[name], []
-    table = experiment.read(folder)
-    for seed in range(splits):
-        train, test = experiments.parts(experiment, table, seed)
-        sweep = experiments.frontier(experiment, train, test)
-        check = experiments.causal_check(sweep, test) if name == "law" else {}
-        results.append(sweep.table().assign(seed=seed, **check))
-        print(f"{name}: split {seed + 1} of {splits}", flush=True)
-    return pd.concat(results, ignore_index=True)
+    work = partial(one_split, name, EXPERIMENTS[name].read(folder))
+    with reporting(name):
+        return pd.concat(spread(work, range(splits), "Split"), ignore_index=True)
+
+
+def one_split(name, table, seed):
+    experiment = EXPERIMENTS[name]
+    train, test = experiments.parts(experiment, table, seed)
+    sweep = experiments.frontier(experiment, train, test)
+    check = experiments.causal_check(sweep, test) if name == "law" else {}
+    return sweep.table().assign(seed=seed, **check)
 
 
 def metrics(experiment):

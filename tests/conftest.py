@@ -6,6 +6,7 @@ import pyarrow
 import pytest
 
 from mutatis.demo import loan_table
+from mutatis.pairwise import hardware
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -26,6 +27,13 @@ def convert(request):
         "polars": polars.from_pandas,
         "pyarrow": lambda table: pyarrow.Table.from_pandas(table, preserve_index=False),
     }[request.param]
+
+
+@pytest.fixture
+def device(monkeypatch):
+    """PyTorch's CPU, or the GPU that MUTATIS_TEST_DEVICE names, with several tiles in any sweep."""
+    monkeypatch.setattr(hardware, "TILE_PAIRS", 50_000)
+    return os.environ.get("MUTATIS_TEST_DEVICE", "torch:cpu")
 
 
 @pytest.fixture(scope="session")

@@ -16,20 +16,23 @@ if TYPE_CHECKING:
         StructuralCounterfactuals,
         TransportCounterfactuals,
     )
-    from mutatis.errors import InputError, MutatisError, SolverError
+    from mutatis.errors import ClusterError, InputError, MutatisError, SolverError
     from mutatis.explaining import recourse, recourse_gap
     from mutatis.learning import FairClassifier, FairRegressor, frontier
-    from mutatis.result import AuditResult
+    from mutatis.result import AuditResult, FolderAuditResult
     from mutatis.saving import load, save
+    from mutatis.spreading import cluster
 
 __version__ = "0.1.0"
 __all__ = [
     "AuditResult",
     "CeterisParibusCounterfactuals",
+    "ClusterError",
     "CounterfactualModel",
     "EntropicCounterfactuals",
     "FairClassifier",
     "FairRegressor",
+    "FolderAuditResult",
     "IndependentCounterfactuals",
     "InputError",
     "MutatisError",
@@ -40,6 +43,7 @@ __all__ = [
     "TransportCounterfactuals",
     "audit",
     "causal",
+    "cluster",
     "frontier",
     "learning",
     "load",
@@ -54,7 +58,8 @@ __all__ = [
 _SUBPACKAGES = ("causal", "learning", "maps", "transport")
 _HOMES = {
     "audit": "audits",
-    "AuditResult": "result",
+    "cluster": "spreading",
+    **dict.fromkeys(["AuditResult", "FolderAuditResult"], "result"),
     **dict.fromkeys(["FairClassifier", "FairRegressor", "frontier"], "learning"),
     **dict.fromkeys(["recourse", "recourse_gap"], "explaining"),
     **dict.fromkeys(["load", "save"], "saving"),

@@ -1,17 +1,22 @@
 """The front door for audits."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from mutatis.auditing.folders import audit_folder
 from mutatis.auditing.run import run_audit
 from mutatis.auditing.setup import Subject, prepare
 from mutatis.auditing.truth import read_truth
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.counterfactuals.methods import counterfactual_model
+from mutatis.files.folders import Folder, open_folder
 from mutatis.progress import reporting
-from mutatis.result import AuditResult
-from mutatis.tables.frames import Names, as_frame
+from mutatis.report.people_parts import people_parts
+from mutatis.result import AuditResult, FolderAuditResult
+from mutatis.tables.frames import Names, as_frame, as_list
 
 
 def audit(
@@ -30,14 +35,15 @@ def audit(
     method: str | CounterfactualModel = "transport",
     progress: bool = True,
     **roles: Any,
-) -> AuditResult:
+) -> AuditResult | FolderAuditResult:
     """Find who would have been treated otherwise in another group, and through which features.
 
     It compares the people in this table. It does not show what caused a difference.
 
     Parameters
     ----------
-    table : pandas, polars or Arrow table
+    table : pandas, polars or Arrow table, or a path
+        A folder of Parquet files is audited a part at a time, and gives a `FolderAuditResult`.
     group : str or list of str
         The protected column, or several whose combinations form the groups.
     outcome : str, optional
@@ -66,7 +72,7 @@ def audit(
         Whether a long audit reports on standard error.
     **roles
         `hold`, `ignore`, `features`, `weights`, `categorical`, `ordered`, `cuts`, `compare`,
-        `scale`, `column_weights`, `random_state` and `n_jobs`, as in `Roles`.
+        `scale`, `column_weights`, `random_state`, `n_jobs` and `device`, as in `Roles`.
 
     Examples
     --------
@@ -75,7 +81,6 @@ def audit(
     >>> list(result.to_dict()["groups"])
     ['Female', 'Male']
     """
-    frame = as_frame(table)
     subject = Subject(
         outcome, model, favorable, threshold, lower_is_better, truth, id, favorable_truth
     )
@@ -87,10 +92,21 @@ def audit(
         "method": type(counterfactuals).__name__,
         **counterfactuals.get_params(),
     }
-    del settings["n_jobs"]  # it changes no result
+    del settings["n_jobs"], settings["device"]  # they say where, not what
     # BLAS threads spin between calls, which would starve the solver's and the trees' own.
     with reporting("Auditing", progress) as report, threadpool_limits(1, "blas"):
-        evidence = prepare(frame, subject, counterfactuals)
+        if isinstance(table, str | Path):
+            text = as_list(counterfactuals.categorical) + as_list(id)
+            table = open_folder(table, text=text, n_jobs=counterfactuals.n_jobs)
+        if isinstance(table, Folder):
+            findings, verdicts, everyone = audit_folder(
+                table, subject, counterfactuals, reference, settings, report
+            )
+            parts = partial(
+                people_parts, table, verdicts, everyone.population, everyone.outcome, id
+            )
+            return FolderAuditResult(findings, parts, counterfactuals, table)
+        evidence = prepare(as_frame(table), subject, counterfactuals)
         truths = read_truth(evidence, truth, favorable_truth)
         findings, people = run_audit(counterfactuals, evidence, truths, reference, settings, report)
     return AuditResult(findings, people, counterfactuals, evidence.outcome, id)

@@ -11,3 +11,7 @@ class InputError(MutatisError, ValueError):
 
 class SolverError(MutatisError, RuntimeError):
     """A solver could not prove its answer, so it returned none."""
+
+
+class ClusterError(MutatisError):
+    """A cluster could not be reached, or could not finish the work."""

@@ -246,6 +246,7 @@ class Shortcuts:
     blocks: int  # the most that a raw plan was solved in; 0 if every plan is exact
     overlap_in_blocks: bool  # whether `comparable` comes from a search within blocks
     situation_sample: int | None  # neighbours came from this many people of a group, at random
+    sample: int | None = None  # of a folder: the people whom its models were fitted on
 
 
 @dataclass(frozen=True)
@@ -299,8 +300,8 @@ class SimilarFiles:
 
 
 @dataclass(frozen=True)
-class PeopleFindings:
-    """One entry for each person and other group, in the table's order."""
+class Verdicts:
+    """One entry for each person and other group."""
 
     row: Ints
     group: Ints  # codes of the population's groups
@@ -311,6 +312,12 @@ class PeopleFindings:
     flip: Floats  # NaN where there is no verdict
     withheld: Any  # the reason for that, or None
     comparable: Mask
+
+
+@dataclass(frozen=True)
+class PeopleFindings(Verdicts):
+    """In the table's order, with what only a table in memory can give."""
+
     counterpart_row: Ints  # -1 for none
     row_agrees: Floats  # 1 or 0: whether the shown row's own outcome gives the verdict; else NaN
     row_values: Floats  # the shown row's features

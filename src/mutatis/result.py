@@ -1,16 +1,18 @@
 """The result of an audit, in each of its forms."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 
 from mutatis.counterfactuals import CounterfactualModel
 from mutatis.files import csv_text, write_files
+from mutatis.files.folders import Folder, parquet_bytes
 from mutatis.findings import Findings, PeopleFindings
 from mutatis.report import summary, text
 from mutatis.report.people import pairs_table, people_table
@@ -19,9 +21,41 @@ from mutatis.report.source import Source, table_source
 from mutatis.tables.outcomes import Outcome
 
 FILES = ("report.html", "summary.json", "people.html", "people.csv", "similar_pairs.csv")
+FOLDER_FILES = ("report.html", "summary.json", "people")
 
 
-class AuditResult:
+class _Result:
+    findings: Findings
+    source: Source
+
+    def to_dict(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return summary.as_dict(self.findings)
+
+    def to_html(self) -> str:
+        """What report.html holds."""
+        from mutatis.report.report_page import report_page  # Matplotlib is slow to import
+
+        return report_page(self.findings, self.source)
+
+    def reaches_impact_ratio(self, ratio: float) -> bool:
+        """Whether the lowest impact ratio is at least `ratio`. An undefined one never is."""
+        lowest = self.findings.lowest_impact_ratio
+        # 0.6 / 0.75 is four fifths, though not in floating point.
+        return lowest is not None and round(lowest, 12) >= ratio
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        return (
+            f'<iframe title="Fairness audit" sandbox srcdoc="{html.escape(self.to_html())}" '
+            'style="width: 100%; height: 48rem; border: 0"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return text.as_text(self.findings)
+
+
+class AuditResult(_Result):
     """Print it for a summary in plain words. A notebook shows the report.
 
     Attributes
@@ -57,7 +91,7 @@ class AuditResult:
         return pairs_table(self._people, self.model.population_, self._id_column)
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> Source:  # type: ignore[override]
         """The hash that ends the report: of the table's cells, unless it is set to a file's."""
         return table_source(self.model.population_.frame)
 
@@ -72,22 +106,6 @@ class AuditResult:
         frame: nw.DataFrame[Any] = population.frame[self._people.row[entries]]
         own = population.read(frame).values
         return population.write(frame, self._people.row_values[entries], own, target).to_native()
-
-    def to_dict(self) -> dict[str, Any]:
-        """What summary.json holds."""
-        return summary.as_dict(self.findings)
-
-    def to_html(self) -> str:
-        """What report.html holds."""
-        from mutatis.report.report_page import report_page  # Matplotlib is slow to import
-
-        return report_page(self.findings, self.source)
-
-    def reaches_impact_ratio(self, ratio: float) -> bool:
-        """Whether the lowest impact ratio is at least `ratio`. An undefined one never is."""
-        lowest = self.findings.lowest_impact_ratio
-        # 0.6 / 0.75 is four fifths, though not in floating point.
-        return lowest is not None and round(lowest, 12) >= ratio
 
     def save(self, folder: str | Path, *, inputs: Iterable[Path] = ()) -> None:
         """Write all the files or none, and never over `inputs`.
@@ -106,12 +124,40 @@ class AuditResult:
         paths = [Path(folder) / name for name in FILES]
         write_files(dict(zip(paths, contents, strict=True)), inputs=inputs)
 
-    def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and the notebook's apart.
-        return (
-            f'<iframe title="Fairness audit" sandbox srcdoc="{html.escape(self.to_html())}" '
-            'style="width: 100%; height: 48rem; border: 0"></iframe>'
-        )
 
-    def __repr__(self) -> str:
-        return text.as_text(self.findings)
+class FolderAuditResult(_Result):
+    """Of a folder of Parquet files. It prints and shows like an `AuditResult`.
+
+    Attributes
+    ----------
+    findings : Findings
+    model : CounterfactualModel
+        Fitted on the sample. It gives the counterfactual of any row.
+    """
+
+    def __init__(
+        self,
+        findings: Findings,
+        parts: Callable[[], Iterator[pd.DataFrame]],
+        model: CounterfactualModel,
+        folder: Folder,
+    ) -> None:
+        self.findings, self.model, self._parts = findings, model, parts
+        self._root = folder.reader.root
+        self.source = Source(folder.sha256, f"{self._root.name}/")
+
+    def people_parts(self) -> Iterator[pd.DataFrame]:
+        """`people`, a part of the folder at a time."""
+        return self._parts()
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """A row for each person and other group, all in memory."""
+        return pd.concat(self.people_parts(), ignore_index=True)
+
+    def save(self, folder: str | Path, *, inputs: Iterable[Path] = ()) -> None:
+        """Write report.html, summary.json and the Parquet files of people/, or none of them."""
+        parts = map(parquet_bytes, self.people_parts())
+        contents = self.to_html(), summary.as_json(self.findings), parts
+        paths = [Path(folder) / name for name in FOLDER_FILES]
+        write_files(dict(zip(paths, contents, strict=True)), inputs=[self._root, *inputs])

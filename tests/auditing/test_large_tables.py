@@ -9,7 +9,7 @@ import pytest
 import mutatis
 from mutatis import transport
 from mutatis.auditing import individual_fairness, shortcuts, situation
-from mutatis.counterfactuals import NearestCounterfactuals, calibrated, row_maps
+from mutatis.counterfactuals import NearestCounterfactuals, guesses, row_maps
 from mutatis.errors import InputError
 from mutatis.learning import design
 from mutatis.tables import population
@@ -26,7 +26,7 @@ def shrink(monkeypatch):
         monkeypatch.setattr(design, "_MOST_HELD", 0)
         for module in situation, shortcuts:
             monkeypatch.setattr(module, "SITUATION_SAMPLE", 200)
-        for module in situation, calibrated, individual_fairness:
+        for module in situation, guesses, individual_fairness:
             monkeypatch.setattr(module, "_BATCH", 170)
 
     return lower_the_limits
@@ -52,7 +52,7 @@ def test_shortcuts_are_stated_and_leave_the_estimates_as_they_are(table, shrink)
     assert exact.to_dict()["shortcuts"] is None
     assert "blocks" not in repr(exact)
     taken = {"blocks": 8, "overlap_in_blocks": True, "situation_sample": 200}
-    assert large.to_dict()["shortcuts"] == taken
+    assert large.to_dict()["shortcuts"] == taken | {"sample": None}
     assert "within 8 blocks" in " ".join(repr(large).split())
     assert "within 8 blocks" in large.to_html()
 

@@ -6,6 +6,7 @@ import pytest
 import mutatis
 from mutatis import InputError, maps, transport
 from mutatis.maps.flow.dynamics import Dynamics
+from mutatis.pairwise.hardware import Hardware
 
 QUICK = {"held_out": 0, "sigma": 0.5}
 
@@ -35,7 +36,7 @@ def flow():
 @pytest.mark.parametrize("geodesic", [True, False])
 @pytest.mark.parametrize("d", [2, 11])
 def test_the_adjoint_is_the_derivative_of_the_discrete_flow(geodesic, d):
-    rng, dynamics = np.random.default_rng(0), Dynamics(3, geodesic, 1, np.float64, -60)
+    rng, dynamics = np.random.default_rng(0), Dynamics(3, geodesic, Hardware(), np.float64, -60)
     positions, weights = rng.normal(size=(2, 30, d)) / d
     momenta, nudge = rng.normal(size=(2, 1 if geodesic else 3, 10, d)) / d
 

@@ -11,33 +11,33 @@ from mutatis.pairwise.neighbours import nearest
 @pytest.mark.parametrize("d", [1, 2, 9, 40])
 @pytest.mark.parametrize("apart", [0, 1e6])
 @pytest.mark.parametrize("stored", [False, True])
-def test_a_sweep_finds_what_the_full_matrix_shows(d, apart, stored):
+def test_a_sweep_finds_what_the_full_matrix_shows(d, apart, stored, on):
     rng = np.random.default_rng(d)
     x, y = (rng.normal(size=(n, d)) + apart * rng.integers(0, 2, (n, 1)) for n in (333, 517))
     x, y = (side[spatial_order(side)[0]] / (1 + apart) for side in (x, y))
     u, v = (rng.normal(size=len(side)) / (1 + apart) ** 2 for side in (x, y))
     matrix = cdist(x, y, "sqeuclidean")
     costs = CostMatrix(matrix) if stored else SquaredDistances(x, y)
-    rows, columns = costs.cheapest(Wanted.best(u, 4), Wanted.best(v, 3), threads=2)
+    rows, columns = costs.cheapest(Wanted.best(u, 4), Wanted.best(v, 3), on)
     reduced = matrix - u[:, None] - v
     np.testing.assert_array_equal(rows.partners, np.argsort(reduced, axis=1)[:, :4])
     np.testing.assert_array_equal(columns.partners, np.argsort(reduced.T, axis=1)[:, :3])
 
 
-def test_a_violation_too_small_for_single_precision_is_found():
+def test_a_violation_too_small_for_single_precision_is_found(on):
     x = np.random.default_rng(0).random((300, 20))
     y = x[::-1] + 0.5
     u = cdist(x, y, "sqeuclidean").min(axis=1) - 1e-11
     u[17] += 2e-11
     wanted = Wanted.best(u, 1)._replace(limit=0.0)
-    rows, _ = SquaredDistances(x, y).cheapest(wanted, Wanted.nothing(np.zeros(300)), threads=1)
+    rows, _ = SquaredDistances(x, y).cheapest(wanted, Wanted.nothing(np.zeros(300)), on)
     assert np.flatnonzero(rows.partners[:, 0] >= 0).tolist() == [17]
 
 
-def test_neighbours_are_exact_and_ties_do_not_depend_on_the_batch():
+def test_neighbours_are_exact_and_ties_do_not_depend_on_the_batch(on):
     rng = np.random.default_rng(1)
     queries, points = rng.integers(0, 4, (2, 400, 5)) * 1e9
-    found, distances = nearest(queries, points, 3)
+    found, distances = nearest(queries, points, 3, on)
     np.testing.assert_allclose(distances, np.sort(cdist(queries, points), axis=1)[:, :3])
     for row in range(0, 400, 40):
         np.testing.assert_array_equal(nearest(queries[[row]], points, 3)[0][0], found[row])

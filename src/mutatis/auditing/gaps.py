@@ -27,7 +27,11 @@ class Gaps:
         weights = self.population.weights[people]
         return Mean.of(values[people], weights, is_rate=self.outcome.kind != "amount")
 
-    def summary(self, group: int) -> GroupSummary:
+    def summaries(self) -> dict[str, GroupSummary]:
+        groups = self.population.groups
+        return {groups.names[code]: self._summary(code) for code in groups.in_reading_order()}
+
+    def _summary(self, group: int) -> GroupSummary:
         people = self.population.members(group)
         if self.classes:
             shares = {text: self.mean(is_in, people).value for text, is_in in self.classes.items()}

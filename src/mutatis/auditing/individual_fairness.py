@@ -89,6 +89,6 @@ def _second_nearest(population: Population, asking: Ints, people: Ints) -> Ints:
     """As positions among `people`. The nearest is oneself."""
     queries, searches = population.points_of(asking), []
     for part in batches(len(people), _BATCH):
-        found, apart = nearest(queries, population.points_of(people[part]), 2, population.n_jobs)
+        found, apart = nearest(queries, population.points_of(people[part]), 2, population.hardware)
         searches.append((part.start + found, apart))
     return merged(searches, 2)[0][:, 1]

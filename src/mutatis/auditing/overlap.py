@@ -12,16 +12,18 @@ _USUAL = 0.99
 _ALWAYS_NEAR = 0.25  # standard deviations
 
 
-def comparable(population: Population, group: int, target: int, matched: Mask) -> Mask:
-    """Whether the nearest person in `target` is about as near as its people are to each other."""
+def comparable(
+    population: Population, group: int, target: int, matched: Mask, fitted: Population
+) -> Mask:
+    """Whether the nearest of `target` in `fitted` is about as near as those are to each other."""
     members = population.members(group)
     found = np.zeros(len(members), bool)
     for stratum, own in weighted.members(population.people.stratum[members]).items():
-        theirs = population.profile_points(population.profiles(target, stratum))
+        theirs = fitted.profile_points(fitted.profiles(target, stratum))
         if not matched[own[0]] or not len(theirs):
             continue
         # In blocks, the spacing is measured by the same search, so both miss neighbours alike.
-        exact = not population.has_too_many_pairs(group, stratum, target)
+        exact = not fitted.has_too_many_pairs(group, stratum, target)
         search = search_among(population, theirs, exact=exact)
         apart = search(theirs[:: 1 + len(theirs) // _SAMPLE], 2, 0.0)[1][:, -1]
         usual = max(float(np.quantile(apart[np.isfinite(apart)], _USUAL)), _ALWAYS_NEAR)

@@ -1,7 +1,8 @@
 """What findings may not show: an outcome for under five people, directly or by subtraction.
 
-Every rule is here. `protect` applies them to finished findings. Rate tables and error rates ask
-first, because a reference or a largest gap taken from a hidden row would give that row away.
+Every rule is here. `protect` and `without_rare_features` apply them to findings. Rate tables and
+error rates ask first, because a reference or a largest gap taken from a hidden row would give that
+row away.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ from mutatis.findings import (
     FlipSet,
     GroupSummary,
     Measured,
-    PeopleFindings,
+    Verdicts,
 )
 from mutatis.tables.population import Population
 
@@ -90,20 +91,14 @@ def reason_to_hide_errors(decisions: Floats, truths: Floats) -> str | None:
     return TINY_CELL if is_tiny(np.sum(cells, axis=1)).any() else None
 
 
-def protect(
-    findings: Findings,
-    evidence: Evidence,
-    people: Sequence[PeopleFindings],
-    raws: Sequence[RawPairs],
-) -> Findings:
-    """`people` and `raws` have an entry for each comparison."""
+def protect(findings: Findings, evidence: Evidence, people: Sequence[Verdicts]) -> Findings:
+    """`people` has an entry for each comparison."""
     groups = {
         name: GroupSummary(group.n, None, None, None, TINY_GROUP) if is_tiny(group.n) else group
         for name, group in findings.groups.items()
     }
     comparisons = [
-        _protected(evidence, *parts)
-        for parts in zip(findings.comparisons, people, raws, strict=True)
+        _protected(evidence, *parts) for parts in zip(findings.comparisons, people, strict=True)
     ]
     findings = replace(findings, groups=groups, comparisons=comparisons)
     if any(each.gap or each.class_gaps for each in comparisons):
@@ -116,9 +111,17 @@ def protect(
     return replace(findings, thesis=thesis, lipschitz=None)
 
 
-def _protected(
-    evidence: Evidence, comparison: Comparison, people: PeopleFindings, raw: RawPairs
+def without_rare_features(
+    comparison: Comparison, evidence: Evidence, raw: RawPairs, target: int
 ) -> Comparison:
+    population, sides = evidence.population, (raw.members, evidence.population.members(target))
+    if any(is_tiny(len(side)) for side in sides):
+        return comparison  # `protect` hides it all
+    comparison = _without_tiny_flip_sets(comparison, evidence, raw)
+    return _without_levels(comparison, list(_rare_levels(population, *sides)))
+
+
+def _protected(evidence: Evidence, comparison: Comparison, people: Verdicts) -> Comparison:
     population = evidence.population
     own, other = (population.members(int(codes[0])) for codes in (people.group, people.versus))
     if is_tiny(len(own)) or is_tiny(len(other)):
@@ -130,8 +133,6 @@ def _protected(
         covered = strata[own][~np.isnan(values)]
         if any(is_tiny((~np.isin(strata[side], covered)).sum()) for side in (own, other)):
             comparison = _hide(comparison, names, BY_SUBTRACTION)
-    comparison = _without_tiny_flip_sets(comparison, evidence, raw)
-    comparison = _without_levels(comparison, list(_rare_levels(population, own, other)))
     return _with_coarse_counts(_with_safe_median(comparison, evidence.outcome.values))
 
 

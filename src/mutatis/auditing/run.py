@@ -1,6 +1,7 @@
 """The whole audit: every comparison, gathered into one set of findings."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from mutatis.counterfactuals.evidence import Evidence
 from mutatis.errors import InputError
 from mutatis.findings import Comparison, Findings, OutcomeSummary, PeopleFindings
 from mutatis.progress import Report
+from mutatis.spreading import spread
 from mutatis.tables.outcomes import Outcome
 from mutatis.tables.population import Population, require_room
 
@@ -37,27 +39,20 @@ def run_audit(
     report: Report,
 ) -> tuple[Findings, PeopleFindings]:
     population, outcome = model.population_, evidence.outcome
-    names, pairs = population.groups.names, _pairs(population, reference)
+    pairs, features = compared_pairs(population, reference), len(population.encoder.columns)
+    entries = sum(len(population.members(group)) for group, _ in pairs)
+    check_entries(entries, MOST_ENTRIES)
+    require_room(entries, features, "Comparing these groups", "Use fewer groups or columns")
     gaps = Gaps(population, outcome, len(pairs) // 2)
     epsilon = thesis.default_epsilon(outcome, population.weights)
 
-    comparisons, people, raws = [], [], []
-    for number, (group, target) in enumerate(pairs, 1):
-        report(f"comparison {number} of {len(pairs)}")
-        raws.append(thesis.raw_pairs(model, evidence, group, target, epsilon))
-        comparison, persons = compare(model, evidence, gaps, raws[-1], group, target)
-        if outcome.has_verdicts:
-            comparison, persons = _with_neighbours(comparison, persons, evidence)
-        comparisons.append(
-            replace(
-                comparison,
-                ks_distance=gaps.ks_distance(group, target),
-                median_gap=gaps.median_gap(group, target),
-                outcome_view=views.outcome_view(evidence, persons),
-                overlap_view=views.overlap_view(population, group, target),
-            )
-        )
-        people.append(persons)
+    report("fitting")
+    evidence.fit_stand_ins()
+    model.fit_comparisons(pairs)
+    work = partial(_comparison, model, evidence, gaps, epsilon)
+    comparisons, people, raws = map(
+        list, zip(*spread(work, pairs, "Comparisons", model.n_jobs), strict=True)
+    )
 
     report("noise floor")
     showable = privacy.between_larger_groups(population, pairs, raws)
@@ -68,9 +63,7 @@ def run_audit(
         held_columns=[str(column.name) for column in population.strata.columns],
         columns={str(name): use for name, use in population.uses.items()},
         outcome=_outcome_summary(evidence),
-        groups={
-            names[group]: gaps.summary(group) for group in population.groups.in_reading_order()
-        },
+        groups=gaps.summaries(),
         comparisons=comparisons,
         thesis=thesis.thesis_metrics(model, outcome, showable, epsilon),
         settings=settings,
@@ -80,23 +73,43 @@ def run_audit(
         shortcuts=shortcuts_taken(model, pairs, outcome.has_verdicts),
     )
     findings = with_rate_tables(findings, population, evidence.table_outcome)
-    return privacy.protect(findings, evidence, people, raws), _in_table_order(people)
+    return privacy.protect(findings, evidence, people), _in_table_order(people)
 
 
-def _pairs(population: Population, reference: Any) -> list[tuple[int, int]]:
+def compared_pairs(population: Population, reference: Any) -> list[tuple[int, int]]:
     pairs = list(permutations(population.groups.in_reading_order(), 2))
     if reference is not None:
         chosen = population.groups.find(reference, "given as the reference")
         pairs = [pair for pair in pairs if chosen in pair]
-    entries = sum(len(population.members(group)) for group, _ in pairs)
-    if entries > MOST_ENTRIES:
+    return pairs
+
+
+def check_entries(entries: int, most: int) -> None:
+    if entries > most:
         raise InputError(
-            f"Comparing everyone with every other group takes over {MOST_ENTRIES:,} rows. "
+            f"Comparing everyone with every other group takes over {most:,} rows. "
             "Choose fewer groups to compare."
         )
-    features = len(population.encoder.columns)
-    require_room(entries, features, "Comparing these groups", "Use fewer groups or columns")
-    return pairs
+
+
+def _comparison(
+    model: CounterfactualModel,
+    evidence: Evidence,
+    gaps: Gaps,
+    epsilon: float,
+    pair: tuple[int, int],
+) -> tuple[Comparison, PeopleFindings, thesis.RawPairs]:
+    group, target = pair
+    raw = thesis.raw_pairs(model, evidence, group, target, epsilon)
+    comparison, people = compare(model, evidence, gaps, raw, group, target)
+    if evidence.outcome.has_verdicts:
+        comparison, people = _with_neighbours(comparison, people, evidence)
+    comparison = replace(
+        comparison,
+        outcome_view=views.outcome_view(evidence, people),
+        overlap_view=views.overlap_view(evidence.population, group, target),
+    )
+    return privacy.without_rare_features(comparison, evidence, raw, target), people, raw
 
 
 def _with_neighbours(

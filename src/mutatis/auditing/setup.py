@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mutatis.arrays import Floats
 from mutatis.counterfactuals import (
     CeterisParibusCounterfactuals,
     CounterfactualModel,
@@ -11,7 +12,7 @@ from mutatis.counterfactuals.evidence import Evidence
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, as_list
 from mutatis.tables.models import UserModel
-from mutatis.tables.outcomes import read_outcome
+from mutatis.tables.outcomes import Outcome, read_outcome
 from mutatis.tables.population import Population, check_size
 
 
@@ -28,32 +29,55 @@ class Subject:
     id: str | None
     favorable_truth: Any = None
 
+    @property
+    def sense(self) -> tuple[Any, float | None, bool]:
+        return self.favorable, self.threshold, self.lower_is_better
 
-def prepare(frame: Frame, subject: Subject, model: CounterfactualModel) -> Evidence:
-    """Fit `model`, and return what is known of the outcomes."""
-    if (subject.outcome is None) == (subject.model is None):
-        raise InputError("Give exactly one of an outcome column and a model.")
-    if subject.model is None and isinstance(model, CeterisParibusCounterfactuals):
-        raise InputError("Nobody recorded the outcomes of ceteris paribus rows. Give a model.")
+    @property
+    def roles(self) -> dict[str, str | None]:
+        return {"outcome": self.outcome, "truth": self.truth, "identifier": self.id}
+
+    def assigned(self, model: CounterfactualModel, frame: Frame) -> dict[str, str]:
+        """The role of each column that has one."""
+        if (self.outcome is None) == (self.model is None):
+            raise InputError("Give exactly one of an outcome column and a model.")
+        if self.model is None and isinstance(model, CeterisParibusCounterfactuals):
+            raise InputError("Nobody recorded the outcomes of ceteris paribus rows. Give a model.")
+        return model.assigned(frame, self.roles)
+
+
+def prepare(
+    frame: Frame,
+    subject: Subject,
+    model: CounterfactualModel,
+    outcome: Outcome | None = None,
+    factors: Floats | None = None,
+) -> Evidence:
+    """Fit `model`, and return what is known of the outcomes.
+
+    A sample comes with its outcomes as the whole table reads, and with `factors` on its weights.
+    """
+    roles, user_model = subject.assigned(model, frame), None
     check_size(frame)
-    other_roles = {"outcome": subject.outcome, "truth": subject.truth, "identifier": subject.id}
-    roles = model.assigned(frame, other_roles)
-    sense = subject.favorable, subject.threshold, subject.lower_is_better
-    user_model = None
     if subject.outcome is not None:
-        outcome = read_outcome(frame.get_column(subject.outcome), *sense)
+        outcome = outcome or read_outcome(frame.get_column(subject.outcome), *subject.sense)
     else:
         unread = [name for name, role in roles.items() if role not in ("group", "held", "feature")]
         user_model = UserModel(
-            subject.model, frame, *sense, not_inputs=unread, perhaps_inputs=as_list(model.group)
+            subject.model,
+            frame,
+            *subject.sense,
+            not_inputs=unread,
+            perhaps_inputs=as_list(model.group),
         )
         outcome = user_model.outcome
     population = Population(
         frame,
         model,
-        other_roles=other_roles,
+        other_roles=subject.roles,
         model=user_model,
         outcome=outcome.values,
+        factors=factors,
     )
     model.fit_population(population)
     return Evidence(population, outcome, user_model)

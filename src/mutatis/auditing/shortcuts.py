@@ -19,8 +19,8 @@ Search = Callable[[Floats, int, float], tuple[Ints, Floats]]
 def search_among(population: Population, points: Floats, *, exact: bool) -> Search:
     """Takes queries, a count, and a reach within which it misses nobody even if not `exact`."""
     if exact:
-        return lambda queries, count, _: nearest(queries, points, count, population.n_jobs)
-    return Boxes(points, population.n_jobs).nearest
+        return lambda queries, count, _: nearest(queries, points, count, population.hardware)
+    return Boxes(points, population.hardware).nearest
 
 
 def shortcuts_taken(

@@ -76,7 +76,7 @@ class _Pool:
             np.bincount(labels, values)[kept]
             for values in (weights, weights * refused[people], weights**2)
         ]
-        self.encoder, self.n_jobs = population.encoder, population.n_jobs
+        self.encoder, self.hardware = population.encoder, population.hardware
 
     def around(self, values: Floats) -> Floats:
         """The two rows of `_Neighbourhoods`, searching once for equal rows."""
@@ -86,7 +86,7 @@ class _Pool:
             def of(part: slice) -> Floats:
                 report(f"{part.start:,} of {len(kept):,} people")
                 points = self.encoder.encode(values[kept[part]])
-                return self._pooled(nearest(points, self.points, NEIGHBOURS, self.n_jobs)[0]).T
+                return self._pooled(nearest(points, self.points, NEIGHBOURS, self.hardware)[0]).T
 
             return in_batches(of, len(kept), _BATCH)[labels].T
 

@@ -6,7 +6,7 @@ from scipy import stats
 from mutatis.arrays import Floats, Ints
 from mutatis.auditing.comparison import TOO_FEW
 from mutatis.counterfactuals.evidence import Evidence
-from mutatis.findings import OutcomeView, OverlapView, PeopleFindings
+from mutatis.findings import OutcomeView, OverlapView, Verdicts
 from mutatis.pairwise.batches import in_batches
 from mutatis.tables.population import Population
 
@@ -19,7 +19,7 @@ _RIDGE = 0.05
 _ROUND_STEPS = np.array([1, 2, 2.5, 5, 10])
 
 
-def outcome_view(evidence: Evidence, people: PeopleFindings) -> OutcomeView | None:
+def outcome_view(evidence: Evidence, people: Verdicts) -> OutcomeView | None:
     # Counterfactual outcomes are the other group's real ones, so it too must be large enough.
     outcome, known = evidence.outcome, ~np.isnan(people.change) & (people.withheld != TOO_FEW)
     if known.sum() < _FEWEST:

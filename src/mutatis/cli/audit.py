@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from mutatis.cli.model_files import load_model, model_path
-from mutatis.cli.options import Switch, TableOptions, Text, Values
+from mutatis.cli.options import Switch, TableOptions, Text, Values, on_cluster
 
 BELOW_THE_RATIO = 1
 
@@ -33,7 +33,7 @@ def audit(
     Parameters
     ----------
     file
-        A CSV, Excel or Parquet file.
+        A CSV, Excel or Parquet file, or a folder of Parquet files.
     out
         The folder for the results.
     outcome
@@ -56,33 +56,39 @@ def audit(
         Exit with 1 if the lowest impact ratio is under this, or undefined. Errors exit with 2.
     """
     import mutatis
-    from mutatis.files import refuse_overwrite
-    from mutatis.formats import printable
+    from mutatis.files import LoadedTable, refuse_other_folder, refuse_overwrite
+    from mutatis.formats import joined, printable
     from mutatis.report.source import Source
     from mutatis.report.wording import Wording
-    from mutatis.result import FILES
+    from mutatis.result import FILES, FOLDER_FILES
 
     inputs = options.inputs(file, model_path(model) if model else None)
-    refuse_overwrite([out / name for name in FILES], inputs)
-    method, table = options.counterfactual_method(), options.read(file)
-    result = mutatis.audit(
-        table.frame,
-        outcome=outcome,
-        model=load_model(model) if model else None,
-        favorable=favorable,
-        threshold=threshold,
-        lower_is_better=lower_is_better,
-        truth=truth,
-        favorable_truth=favorable_truth,
-        id=options.id,
-        reference=reference,
-        method=method,
-        **options.roles(),
-    )
-    result.source = Source(table.sha256, file.name)
+    names = FOLDER_FILES if file.is_dir() else FILES
+    refuse_overwrite([out / name for name in names], inputs)
+    if file.is_dir():
+        refuse_other_folder(out / names[-1])
+    method = options.counterfactual_method()
+    with on_cluster(options.cluster):
+        table = options.open_folder(file, options.n_jobs) if file.is_dir() else options.read(file)
+        result = mutatis.audit(
+            table.frame if isinstance(table, LoadedTable) else table,
+            outcome=outcome,
+            model=load_model(model) if model else None,
+            favorable=favorable,
+            threshold=threshold,
+            lower_is_better=lower_is_better,
+            truth=truth,
+            favorable_truth=favorable_truth,
+            id=options.id,
+            reference=reference,
+            method=method,
+            **options.roles(),
+        )
+    if isinstance(table, LoadedTable):
+        result.source = Source(table.sha256, file.name)
     result.save(out, inputs=inputs)
-    report, *others = FILES
-    print(f"{result}\n\nWrote {printable(str(out / report))}, and {', '.join(others)} beside it.")
+    report, *others = names
+    print(f"{result}\n\nWrote {printable(str(out / report))}, with {joined(others)} beside it.")
     if fail_under is None or result.reaches_impact_ratio(fail_under):
         return 0
     why = printable(Wording(result.findings).lowest_ratio())

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mutatis.cli.options import Switch, TableOptions
+from mutatis.cli.options import Switch, TableOptions, on_cluster
 
 
 def counterfactuals(
@@ -52,7 +52,8 @@ def counterfactuals(
     model.fit(table)
     total = len(wanted)
     wanted = wanted[model.has_counterpart(wanted, to)]
-    moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
+    with on_cluster(options.cluster):
+        moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
     write_files({out: csv_text(moved)}, inputs=inputs)
 
     from mutatis.formats import printable

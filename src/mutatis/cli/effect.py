@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from mutatis.cli.options import FileOptions, Several, Text
+from mutatis.cli.options import Cluster, FileOptions, Several, Text, on_cluster
 
 Method = Literal[
     "doubly-robust",
@@ -38,6 +38,7 @@ def effect(
     level: float = 0.95,
     random_state: int = 0,
     out: Path | None = None,
+    cluster: Cluster = None,
     options: FileOptions | None = None,
 ) -> None:
     """Estimate the average effect of a treatment, with other columns held fixed.
@@ -90,26 +91,27 @@ def effect(
     options = options or FileOptions()
     inputs = options.inputs(file)
     refuse_overwrite([out / name for name in FILES] if out else [], inputs)
-    result = effects.effect(
-        options.read(file).frame,
-        treatment=treatment,
-        outcome=outcome,
-        adjust=adjust,
-        method=method,
-        estimand=estimand,
-        treated=treated,
-        control=control,
-        favorable=favorable,
-        ignore=[*(ignore or []), *([options.id] if options.id else [])],
-        categorical=options.categorical or [],
-        counts=counts,
-        neighbours=neighbours,
-        caliper=caliper,
-        bandwidth=bandwidth,
-        trim=trim,
-        level=level,
-        random_state=random_state,
-    )
+    with on_cluster(cluster):
+        result = effects.effect(
+            options.read(file).frame,
+            treatment=treatment,
+            outcome=outcome,
+            adjust=adjust,
+            method=method,
+            estimand=estimand,
+            treated=treated,
+            control=control,
+            favorable=favorable,
+            ignore=[*(ignore or []), *([options.id] if options.id else [])],
+            categorical=options.categorical or [],
+            counts=counts,
+            neighbours=neighbours,
+            caliper=caliper,
+            bandwidth=bandwidth,
+            trim=trim,
+            level=level,
+            random_state=random_state,
+        )
     print(result)
     if out:
         result.save(out, inputs=inputs)

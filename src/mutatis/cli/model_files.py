@@ -46,10 +46,13 @@ def model_path(address: str) -> Path:
 
 
 def load_model(address: str) -> Any:
+    import cloudpickle
+
     path, name = model_path(address), address.rpartition(":")[2]
     specification = importlib.util.spec_from_file_location("mutatis_user_model", path)
     assert specification and specification.loader
     module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
+    cloudpickle.register_pickle_by_value(module)  # a cluster's workers cannot import it
     sys.path.insert(0, str(path.resolve().parent))  # as when Python runs the file itself
     try:
         specification.loader.exec_module(module)

@@ -1,6 +1,7 @@
 """The options that every command on a table shares."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,11 +14,15 @@ from mutatis.errors import InputError
 if TYPE_CHECKING:
     from mutatis.causal.structural import SCM
     from mutatis.files import LoadedTable
+    from mutatis.files.folders import Folder
 
 Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+Cluster = Annotated[
+    str | None, Parameter(help="The address of a Dask scheduler to run independent work on.")
+]
 Method = Literal[
     "transport",
     "commutative",
@@ -62,20 +67,25 @@ class FileOptions:
 
     def read(self, path: Path, need_names: bool = True) -> "LoadedTable":
         from mutatis.files import read_table
-        from mutatis.formats import printable
 
-        text = [*(self.categorical or []), *([self.id] if self.id else [])]
-        table = read_table(
-            path,
-            sheet=self.sheet,
-            decimal=self.decimal,
-            dayfirst=self.dayfirst,
-            text=text,
-            need_names=need_names,
-        )
-        for note in table.notes:
-            print(printable(note), file=sys.stderr)
+        table = read_table(path, sheet=self.sheet, need_names=need_names, **self._reading())
+        _show(table.notes)
         return table
+
+    def open_folder(self, path: Path, n_jobs: int | None) -> "Folder":
+        from mutatis.files.folders import open_folder
+        from mutatis.progress import reporting
+
+        if self.sheet is not None:
+            raise InputError(f"{str(path)!r} is a folder, so it has no sheets. Drop --sheet.")
+        with reporting("Reading"):
+            folder = open_folder(path, n_jobs=n_jobs, **self._reading())
+        _show(folder.notes)
+        return folder
+
+    def _reading(self) -> dict[str, Any]:
+        text = [*(self.categorical or []), *([self.id] if self.id else [])]
+        return {"decimal": self.decimal, "dayfirst": self.dayfirst, "text": text}
 
 
 @Parameter(name="*")
@@ -172,6 +182,8 @@ class TableOptions(CausalOptions):
         The counterfactual model. "structural" needs --edge or --scm.
     n_jobs
         Threads for pairwise work. By default, every core.
+    device
+        A PyTorch device for pairwise work, such as cuda.
     """
 
     group: Annotated[list[str], Parameter(negative=(), json_list=False)]
@@ -185,6 +197,8 @@ class TableOptions(CausalOptions):
     column_weight: Several = None
     method: Method = "transport"
     n_jobs: int | None = None
+    device: str = "cpu"
+    cluster: Cluster = None
 
     def counterfactual_method(self) -> Any:
         """The method's name, or for the structural one an unfitted model."""
@@ -215,7 +229,21 @@ class TableOptions(CausalOptions):
             "column_weights": {name: numbers[-1] for name, numbers in weights.items()},
             "random_state": self.random_state,
             "n_jobs": self.n_jobs,
+            "device": self.device,
         }
+
+
+def on_cluster(address: str | None) -> AbstractContextManager[None]:
+    import mutatis
+
+    return nullcontext() if address is None else mutatis.cluster(address)
+
+
+def _show(notes: tuple[str, ...]) -> None:
+    from mutatis.formats import printable
+
+    for note in notes:
+        print(printable(note), file=sys.stderr)
 
 
 def assignments(option: str, settings: list[str] | None, form: str = "VALUE") -> dict[str, str]:

@@ -9,11 +9,13 @@ from cyclopts import Parameter
 from mutatis.cli.model_files import SavedModel, is_python, load_model, model_path
 from mutatis.cli.options import (
     CausalOptions,
+    Cluster,
     Several,
     Switch,
     Text,
     Values,
     number_lists,
+    on_cluster,
     value_lists,
 )
 from mutatis.errors import InputError
@@ -110,6 +112,7 @@ def recourse(
     group: Several = None,
     reference: Text = None,
     cut: Several = None,
+    cluster: Cluster = None,
     options: RecourseOptions | None = None,
 ) -> None:
     """Find the cheapest changes after which a model accepts each row.
@@ -149,12 +152,13 @@ def recourse(
     rows = _typed_like(rows, settings["data"])
     if options.edge or options.scm or options.mechanism:
         settings["scm"] = options.causal_model().fit(settings["data"])
-    if group:
-        settings |= {"group": group, "reference": reference, "cuts": number_lists("--cut", cut)}
-        gap = mutatis.recourse_gap(decider, rows, **settings)
-        answers, comparison = gap.people, ["", *gap.lines()]
-    else:
-        answers, comparison = mutatis.recourse(decider, rows, **settings), []
+    with on_cluster(cluster):
+        if group:
+            settings |= {"group": group, "reference": reference, "cuts": number_lists("--cut", cut)}
+            gap = mutatis.recourse_gap(decider, rows, **settings)
+            answers, comparison = gap.people, ["", *gap.lines()]
+        else:
+            answers, comparison = mutatis.recourse(decider, rows, **settings), []
     write_files({out: csv_text(answers)}, inputs=inputs)
     lines = [*summary(answers, rows, _SHOWN_ANSWERS), *comparison, "", f"Wrote {out}."]
     print(*map(printable, lines), sep="\n")

@@ -32,6 +32,7 @@ def register(
     held_out: float = 0.2,
     random_state: int = 0,
     n_jobs: int | None = None,
+    device: str = "cpu",
 ) -> None:
     """Carry one shape onto another by a smooth, invertible flow.
 
@@ -73,6 +74,8 @@ def register(
         Seeds every random choice.
     n_jobs
         Threads for pairwise work. By default, every core.
+    device
+        A PyTorch device for pairwise work, such as cuda.
     """
     from mutatis import registering
     from mutatis.files import refuse_overwrite, write_files
@@ -106,6 +109,7 @@ def register(
         held_out=held_out,
         random_state=random_state,
         n_jobs=n_jobs,
+        device=device,
     )
     contents = registering.register(flow, own, other, animate)
     write_files({out / name: content for name, content in contents.items()}, inputs=inputs)

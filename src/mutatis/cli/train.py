@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from mutatis.cli.options import Switch, TableOptions, Text
+from mutatis.cli.options import Switch, TableOptions, Text, on_cluster
 
 
 def train(
@@ -74,19 +74,20 @@ def train(
     choice = fitting.Choice(strength, max_loss, by.replace("-", "_"))
     settings = {"learner": learner, "penalty": penalty, "tolerance": tolerance}
     method = options.counterfactual_method()
-    trained = fitting.train(
-        options.read(file).frame,
-        outcome=outcome,
-        favorable=favorable,
-        threshold=threshold,
-        lower_is_better=lower_is_better,
-        id=options.id,
-        method=method,
-        roles=options.roles(),
-        settings=settings | {"use_group": use_group, "max_gap": max_gap},
-        held_out=held_out,
-        choice=choice,
-    )
+    with on_cluster(options.cluster):
+        trained = fitting.train(
+            options.read(file).frame,
+            outcome=outcome,
+            favorable=favorable,
+            threshold=threshold,
+            lower_is_better=lower_is_better,
+            id=options.id,
+            method=method,
+            roles=options.roles(),
+            settings=settings | {"use_group": use_group, "max_gap": max_gap},
+            held_out=held_out,
+            choice=choice,
+        )
     if options.scm:  # a model file holds no code, and predicting needs none
         trained.chosen.model.set_params(counterfactuals=options.method)
     trained.save(out, inputs)

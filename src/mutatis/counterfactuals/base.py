@@ -1,7 +1,7 @@
 """The interface that every counterfactual model has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -152,6 +152,9 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
                 part = self._cell_worlds(values, group, stratum, target)
             parts.append(part._replace(owner=positions[part.owner]))
         return Worlds.joined(parts)
+
+    def fit_comparisons(self, pairs: Sequence[tuple[int, int]]) -> None:
+        """Fit at once, and so side by side, what each (group, target) would fit on first use."""
 
     def member_worlds(self, group: int, target: int) -> Worlds:
         """Of the fitted members of a group. The latest are kept, as an audit asks again."""

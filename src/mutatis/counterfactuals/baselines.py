@@ -56,7 +56,7 @@ class NearestCounterfactuals(CounterfactualModel):
                 raise InputError(
                     f"Too many people are within radius {self.radius}. Make it smaller."
                 )
-            found, distances = nearest(points[pending], theirs, count, self.n_jobs)
+            found, distances = nearest(points[pending], theirs, count, self.population_.hardware)
             reach = distances[:, :1] if self.radius is None else self.radius
             inside = distances <= reach * (1 + _TIE)
             done = ~inside[:, -1] | (count >= len(theirs))

@@ -4,40 +4,23 @@ A map sends the group onto the other one, so the true counterfactual outcomes ha
 group's distribution. Estimates supply the order of people; the real outcomes supply the values.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
-from mutatis.counterfactuals.evidence import Estimate, Evidence
-from mutatis.counterfactuals.stand_in import StandIn
-from mutatis.pairwise.batches import in_batches
-from mutatis.progress import reporting
-
-_BATCH = 50_000
-
-
-@dataclass(frozen=True)
-class Draw:
-    """Indexed like an array of the members' mapped rows, but maps them only when asked."""
-
-    rows: Callable[[slice | Ints], Floats]
-
-    def __getitem__(self, members: slice | Ints) -> Floats:
-        return self.rows(members)
+from mutatis.counterfactuals.evidence import Estimate, Evidence, Outcomes
+from mutatis.counterfactuals.guesses import Draw, Question
 
 
 class _Task(NamedTuple):
     evidence: Evidence
     members: Ints
     matched: Mask
-    draws: Sequence[Floats | Draw]
     target: int
 
     def strata(self) -> Iterator[tuple[Ints, Floats, Ints, Floats]]:
@@ -57,43 +40,29 @@ class _Task(NamedTuple):
         labels = np.append(0, np.cumsum(steps))
         return weighted.means_by(labels, values, np.ones(len(values)))[labels]
 
-    def at_draws(self, ask: Callable[[Ints, Floats, int], Floats]) -> Floats:
-        """A row of answers for each draw. Small draws go together, as calls have a fixed cost."""
-        together = max(1, _BATCH // len(self.members))
-        batches = (self.draws[k : k + together] for k in range(0, len(self.draws), together))
-        with reporting("Estimating outcomes", enabled=False) as report:
 
-            def answers(draws: Sequence[Floats | Draw], part: slice) -> Floats:
-                report(f"{len(self.draws)} draws of {len(self.members):,} people")
-                rows = np.vstack([draw[part] for draw in draws])
-                found = ask(np.tile(self.members[part], len(draws)), rows, self.target)
-                return found.reshape(len(draws), -1).T
-
-            found = [in_batches(partial(answers, b), len(self.members), _BATCH).T for b in batches]
-        return np.vstack(found)
-
-    def log_odds(self, stand_in: StandIn) -> tuple[Floats, Floats]:
-        """The members' own, and those of each draw."""
-        return stand_in.own[self.members], self.at_draws(
-            partial(self.evidence.ask_stand_in, stand_in)
-        )
-
-
-def calibrated_estimate(
-    evidence: Evidence, members: Ints, matched: Mask, draws: Sequence[Floats | Draw], target: int
-) -> Estimate:
-    task, outcome = _Task(evidence, members, matched, draws, target), evidence.outcome
+def calibrate(
+    evidence: Evidence, members: Ints, matched: Mask, keys: Floats, target: int
+) -> Outcomes:
+    """From the keys of a `Guess` for every member of a group."""
+    task, outcome = _Task(evidence, members, matched, target), evidence.outcome
     baseline = outcome.values[members]
     if outcome.kind == "classes":
-        estimate, drawn = _classes(task)
-    elif outcome.kind != "decision":
-        estimate, drawn = _scores(task)
-    elif evidence.gives_verdicts:
-        estimate, drawn = _decisions(task)
+        shares = np.array([task.over_equal_rows(share, same_outcome=True) for share in keys])
+        estimate = np.where(matched, shares.argmax(axis=0), np.nan)
+    elif outcome.kind != "decision" or evidence.gives_verdicts:
+        estimate = _by_rank(task, keys[0])
     else:
-        own, odds = task.log_odds(evidence.stand_in)
-        baseline = task.over_equal_rows(expit(own), same_outcome=False)
-        estimate, drawn = _probabilities(task, odds), expit(odds)
+        baseline = task.over_equal_rows(expit(keys[0]), same_outcome=False)
+        estimate = _probabilities(task, keys[1:])
+    return Outcomes(estimate, baseline, calibrated=True)
+
+
+def calibrated_estimate(question: Question, matched: Mask) -> Estimate:
+    evidence, members, draws, target = question
+    task, outcome = _Task(evidence, members, matched, target), evidence.outcome
+    keys, drawn = question.guess()
+    estimate, baseline, _ = calibrate(evidence, members, matched, keys, target)
 
     # Of the draws, show the first that leads to the verdict, if any does.
     shown = np.zeros(len(members), np.int64)
@@ -130,36 +99,6 @@ def _by_rank(task: _Task, keys: Floats) -> Floats:
     return estimate
 
 
-def _scores(task: _Task) -> tuple[Floats, Floats]:
-    evidence = task.evidence
-    if evidence.model:
-        scores = task.at_draws(evidence.ask_model)
-        latents, drawn = evidence.scale(scores), evidence.outcome.measure(scores)
-    else:
-        latents = task.at_draws(evidence.latents_at)
-        drawn = evidence.measure_of(latents)
-    return _by_rank(task, latents.mean(axis=0)), drawn
-
-
-def _decisions(task: _Task) -> tuple[Floats, Floats]:
-    """A decision is a hidden score above zero: the log-odds plus noise that stays the person's."""
-    evidence = task.evidence
-    own, odds = task.log_odds(evidence.stand_in)
-    hidden = odds + _median_noise(own, evidence.outcome.values[task.members])
-    keys, drawn = hidden.mean(axis=0), 1.0 * (hidden > 0)
-    if evidence.model:  # its answers come first, and the stand-in orders those that tie
-        drawn = task.at_draws(evidence.ask_model)
-        keys = keys + 1e4 * drawn.mean(axis=0)
-    return _by_rank(task, keys), drawn
-
-
-def _median_noise(log_odds: Floats, decisions: Floats) -> Floats:
-    """The median of logistic noise, given which way the decision went."""
-    sign = 2 * decisions - 1
-    log_tail = log_expit(sign * log_odds) - np.log(2)
-    return sign * (np.log1p(-np.exp(log_tail)) - log_tail)
-
-
 def _probabilities(task: _Task, odds: Floats) -> Floats:
     """Shift the log-odds until the mean probability is the target's rate."""
     estimate = np.full(odds.shape[1], np.nan)
@@ -174,24 +113,3 @@ def _with_mean(odds: Floats, weights: Floats, rate: float) -> Floats:
         return np.full(len(weights), round(rate))
     shift = brentq(lambda s: weighted.mean(expit(odds + s).mean(axis=0), weights) - rate, -70, 70)
     return expit(odds + shift).mean(axis=0)
-
-
-def _classes(task: _Task) -> tuple[Floats, Floats]:
-    """The likeliest class, if a person leaves their own only as far as its probability falls."""
-    evidence, members = task.evidence, task.members
-    levels = range(len(evidence.outcome.column.levels))
-    is_own = np.array([evidence.outcome.values[members] == k for k in levels])
-    if evidence.model:
-        drawn = task.at_draws(evidence.ask_model)
-        shares = np.array([(drawn == k).mean(axis=0) for k in levels]) + 1e-6 * is_own
-    else:
-        pairs = [task.log_odds(evidence.class_stand_in(k)) for k in levels]
-        before = np.array([expit(own) for own, _ in pairs])
-        after = np.array([expit(odds).mean(axis=0) for _, odds in pairs])
-        before, after = before / before.sum(axis=0), after / after.sum(axis=0)
-        stays = np.minimum(1, (after / before)[is_own.argmax(axis=0), np.arange(len(members))])
-        gains = np.maximum(after - before, 0)
-        shares = stays * is_own + (1 - stays) * gains / np.maximum(gains.sum(axis=0), 1e-300)
-        drawn = np.full((len(task.draws), len(members)), np.nan)
-    shares = np.array([task.over_equal_rows(share, same_outcome=True) for share in shares])
-    return np.where(task.matched, shares.argmax(axis=0), np.nan), drawn

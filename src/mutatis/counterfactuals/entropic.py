@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mutatis import transport
 from mutatis.arrays import Floats
-from mutatis.counterfactuals.transport import Rule, TransportCounterfactuals
+from mutatis.counterfactuals.transport import Cell, Rule, TransportCounterfactuals
 from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
 from mutatis.maps import EntropicMap, PointMap
@@ -46,6 +46,9 @@ class EntropicCounterfactuals(TransportCounterfactuals):
             )
         self._blurred_plans: dict[tuple[int, ...], transport.EntropicPlan] = {}
 
+    def _solve_plans(self, cells: list[Cell]) -> None:
+        """It needs no exact plan."""
+
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         population = self.population_
         profiles, points = population.profiles(target, stratum), population.encoder.encode(values)
@@ -67,11 +70,11 @@ class EntropicCounterfactuals(TransportCounterfactuals):
             )
             epsilon = self.epsilon or default_epsilon(x, y)
             self._blurred_plans[key] = transport.sinkhorn(
-                x.points, y.points, x.weights, y.weights, epsilon=epsilon, n_jobs=self.n_jobs
+                x.points, y.points, x.weights, y.weights, epsilon=epsilon, **self._hardware
             )
         return self._blurred_plans[key]
 
     def _point_map(self, n_fixed: int) -> tuple[PointMap, bool]:
         if self.rule == "entropic":
-            return EntropicMap(self.epsilon, n_jobs=self.n_jobs), False
+            return EntropicMap(self.epsilon, **self._hardware), False
         return super()._point_map(n_fixed)

@@ -1,5 +1,6 @@
 """What is known of outcomes in other worlds: from the user's model, or from a stand-in."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +21,14 @@ DETERMINED = 0.8  # held-out Brier R² from which the features are taken to dete
 _MODEL_BATCH = 100_000
 
 
+class Outcomes(NamedTuple):
+    """The part of an `Estimate` that verdicts are read from."""
+
+    outcome: Floats
+    baseline: Floats
+    calibrated: bool
+
+
 class Estimate(NamedTuple):
     """One entry for each member of a group. NaN marks a person with no counterpart."""
 
@@ -38,6 +47,33 @@ class Evidence:
         self.population, self.model = population, model
         self.table_outcome, self.outcome = outcome, outcome.take(population.rows)
         self._class_stand_ins: dict[int, StandIn] = {}
+
+    def extended(
+        self, population: Population, outcomes: Floats, among_fitted: Ints | None = None
+    ) -> "Evidence":
+        """For other people, with the models that are fitted here by now.
+
+        `among_fitted` has each one's position among the people here, or -1.
+        """
+        other = Evidence(population, replace(self.outcome, values=outcomes), self.model)
+        if "scale" in vars(self):
+            other.scale = self.scale
+        if "stand_in" in vars(self):
+            other.stand_in = self.stand_in.extended(population, among_fitted)
+        for level, stand_in in self._class_stand_ins.items():
+            other._class_stand_ins[level] = stand_in.extended(population, among_fitted)
+        return other
+
+    def fit_stand_ins(self) -> None:
+        """Now rather than on first use, which a worker would do for itself and not share."""
+        kind = self.outcome.kind
+        if kind == "classes" and not self.model:
+            for level in range(len(self.outcome.column.levels)):
+                self.class_stand_in(level)
+        elif kind == "decision" or not self.model:
+            _ = self.stand_in
+        elif kind != "classes":
+            _ = self.scale
 
     @cached_property
     def scale(self) -> LatentScale:

@@ -11,6 +11,7 @@ from scipy import sparse, stats
 from mutatis import transport, weighted
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.neighbours import closest
 from mutatis.tables.columns import UNSEEN
 from mutatis.tables.encoding import Encoder
@@ -99,7 +100,7 @@ class LevelCoupling:
         own = values[:, self.columns]
         kept, labels = distinct_rows(own)
         points = self.encoder.encode(values[kept], self.columns)
-        origins = held[closest(points, self._points[held], n_jobs=1)][labels]
+        origins = held[closest(points, self._points[held], Hardware())][labels]
         owners, arcs, odds = self._odds(origins, numbers, self._balance)
         chosen = arcs[_draw(owners, odds, chances)]
         before = self.combinations[:, self.columns][origins]

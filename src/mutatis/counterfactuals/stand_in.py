@@ -4,8 +4,10 @@ It is a linear model, with products of features, slopes for each group and boost
 by one, each only if held-out rows clearly gain.
 """
 
+import copy
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -44,7 +46,6 @@ class StandIn:
 
     Attributes
     ----------
-    own : the prediction for each member of the population.
     explained : held-out R²; for a decision, that of the Brier score.
     """
 
@@ -71,9 +72,22 @@ class StandIn:
         else:
             self.fits = [_Fit(self, self.recipe, shuffled[:_MOST_FITTED])]
             judged, self.fold = np.flatnonzero(self.fold == 0), np.zeros_like(self.fold)
-        self.own = self(np.arange(len(targets)), population.people)
         held_out = expit(self.own) if binary else first.of(population.people, judged)
         self.explained = _r_squared(held_out, targets[judged], (self.weights * self.trust)[judged])
+
+    @cached_property
+    def own(self) -> Floats:
+        """The prediction for each member of the population."""
+        return self(np.arange(len(self.fold)), self.population.people)
+
+    def extended(self, population: Population, among_fitted: Ints | None) -> "StandIn":
+        """For other people. Those who were fitted on keep the fit that never saw them."""
+        other = copy.copy(self)
+        vars(other).pop("own", None)
+        other.population, other.fold = population, np.zeros(len(population.rows), np.int64)
+        if among_fitted is not None:
+            other.fold[among_fitted >= 0] = self.fold[among_fitted[among_fitted >= 0]]
+        return other
 
     def __call__(self, members: Ints, people: People) -> Floats:
         """Score some members of the population, as `people` describes them."""

@@ -12,17 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from mutatis import transport
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel
-from mutatis.counterfactuals.calibrated import Draw, calibrated_estimate
+from mutatis.counterfactuals.calibrated import calibrated_estimate
 from mutatis.counterfactuals.evidence import Estimate, Evidence
+from mutatis.counterfactuals.guesses import Draw, Question
 from mutatis.counterfactuals.row_maps import RowMap
 from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
 from mutatis.maps import AutoMap, DisplacementMap, EntropicMap, FlowMap, LipschitzMap, PointMap
 from mutatis.maps.auto import PLAIN_MAPS
 from mutatis.pairwise.neighbours import closest, equal_rows
-from mutatis.tables.population import People
+from mutatis.spreading import spread
+from mutatis.tables.population import People, Population
 
 _SMALL_STRATUM = 1000
+
+Cell = tuple[int, int, int]  # group, stratum and target
 
 Rule = Literal[
     "auto",
@@ -104,6 +108,7 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def _drawn(self, people: People, target: int, draws: Ints) -> Floats:
         values = people.values.copy()
+        self._fit_maps(self._cells(people, target))
         for group, stratum, positions in self._matched_cells(people, target):
             if group == target:
                 continue
@@ -116,23 +121,38 @@ class TransportCounterfactuals(CounterfactualModel):
                 values[positions] = row_map(values[positions], draws[positions])
         return values
 
-    def estimate(self, evidence: Evidence, group: int, target: int) -> Estimate:
-        members = self.population_.members(group)
-        people = self.population_.people.take(members)
-        chancy = self.rule != "thesis" and any(
-            self._row_map(group, stratum, target).is_random
-            for _, stratum, _ in self._matched_cells(people, target)
-        )
-        draws = self._draws(members, target, RowMap.DRAWS if chancy else 1)
-        return calibrated_estimate(evidence, members, self.matched(people, target), draws, target)
+    def worlds(self, people: People, target: int) -> Worlds:
+        self._solve_plans(self._cells(people, target))
+        return super().worlds(people, target)
 
-    def _draws(self, members: Ints, target: int, count: int) -> Sequence[Floats | Draw]:
-        people = self.population_.people
+    def fit_comparisons(self, pairs: Sequence[tuple[int, int]]) -> None:
+        cells = [cell for pair in pairs for cell in self._member_cells(*pair)]
+        self._solve_plans(cells)
+        self._fit_maps(cells)
+
+    def estimate(self, evidence: Evidence, group: int, target: int) -> Estimate:
+        question = self.question(evidence, group, target)
+        people = self.population_.people.take(question.members)
+        return calibrated_estimate(question, self.matched(people, target))
+
+    def question(self, evidence: Evidence, group: int, target: int) -> Question:
+        """The mapped rows of a group of the evidence's people, who need not be the fitted ones."""
+        chancy = self.rule != "thesis" and any(
+            self._row_map(*cell).is_random for cell in self._member_cells(group, target)
+        )
+        members, count = evidence.population.members(group), RowMap.DRAWS if chancy else 1
+        draws = self._draws(evidence.population, members, target, count)
+        return Question(evidence, members, draws, target)
+
+    def _draws(
+        self, population: Population, members: Ints, target: int, count: int
+    ) -> Sequence[Floats | Draw]:
+        people = population.people
 
         def draw(number: int, chosen: slice | Ints) -> Floats:
             return self.drawn_values(people.take(members[chosen]), target, number)
 
-        if self.population_.is_large:
+        if population.is_large:
             return [Draw(partial(draw, number)) for number in range(count)]
         if len(members) > _SMALL_STRATUM * len(self.population_.strata.keys):
             return [draw(number, slice(None)) for number in range(count)]
@@ -151,6 +171,28 @@ class TransportCounterfactuals(CounterfactualModel):
         groups = self.population_.groups
         return groups.find(source, "given as `source`"), groups.find(to, "given as `to`")
 
+    def _cells(self, people: People, target: int) -> list[Cell]:
+        matched = self._matched_cells(people, target)
+        return [(group, stratum, target) for group, stratum, _ in matched if group != target]
+
+    def _member_cells(self, group: int, target: int) -> list[Cell]:
+        return self._cells(self.population_.people.take(self.population_.members(group)), target)
+
+    def _solve_plans(self, cells: list[Cell]) -> None:
+        wanted = {(min(a, b), stratum, max(a, b)) for a, stratum, b in cells}
+        missing = sorted(wanted - self._plans.keys())
+        found = spread(self._plan_and_blocks, missing, "Plans", self.n_jobs)
+        for cell, (plan, blocks) in zip(missing, found, strict=True):
+            self._plans[cell], self.blocks_ = plan, max(self.blocks_, blocks)
+
+    def _plan_and_blocks(self, cell: Cell) -> tuple[sparse.csr_array, int]:
+        return self._solve(*cell), self.blocks_
+
+    def _fit_maps(self, cells: list[Cell]) -> None:
+        missing = [cell for cell in cells if cell not in self._row_maps and self.rule != "thesis"]
+        found = spread(self._new_row_map, missing, "Maps", self.n_jobs)
+        self._row_maps.update(zip(missing, found, strict=True))
+
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         plan = self._plan(group, stratum, target)[self._nearest_profiles(values, group, stratum)]
         return Worlds.of(plan, self.population_.profiles(target, stratum))
@@ -159,9 +201,7 @@ class TransportCounterfactuals(CounterfactualModel):
         """Between profiles. One plan serves both directions, which makes the model symmetric."""
         if group > target:
             return self._plan(target, stratum, group).T.tocsr()
-        if (key := (group, stratum, target)) not in self._plans:
-            self._plans[key] = self._solve(*key)
-        return self._plans[key]
+        return self._plans[group, stratum, target]
 
     def _solve(self, group: int, stratum: int, target: int) -> sparse.csr_array:
         population = self.population_
@@ -173,8 +213,8 @@ class TransportCounterfactuals(CounterfactualModel):
         self, x: Floats, y: Floats, x_weights: Floats, y_weights: Floats | None = None
     ) -> sparse.csr_array:
         if not self.population_.are_too_many(len(x), len(y)):
-            return transport.solve(x, y, x_weights, y_weights, n_jobs=self.n_jobs).matrix
-        plan = transport.solve_in_blocks(x, y, x_weights, y_weights, n_jobs=self.n_jobs)
+            return transport.solve(x, y, x_weights, y_weights, **self._hardware).matrix
+        plan = transport.solve_in_blocks(x, y, x_weights, y_weights, **self._hardware)
         if plan.blocks > 1:
             self.blocks_ = max(self.blocks_, plan.blocks)
         return plan.matrix
@@ -186,25 +226,28 @@ class TransportCounterfactuals(CounterfactualModel):
         found = equal_rows(values, population.people.values[people])
         if (new := found < 0).any():
             points = population.encoder.encode(values[new])
-            found[new] = closest(points, population.points_of(people), self.n_jobs)
+            found[new] = closest(points, population.points_of(people), population.hardware)
         return found
 
     def _row_map(self, group: int, stratum: int, target: int) -> RowMap:
-        if (key := (group, stratum, target)) not in self._row_maps:
-            sides = (self.population_.members(code, stratum) for code in (group, target))
-            self._row_maps[key] = RowMap(self.population_, *sides, make_map=self._point_map)
-        return self._row_maps[key]
+        self._fit_maps([(group, stratum, target)])
+        return self._row_maps[group, stratum, target]
+
+    def _new_row_map(self, cell: Cell) -> RowMap:
+        group, stratum, target = cell
+        sides = (self.population_.members(code, stratum) for code in (group, target))
+        return RowMap(self.population_, *sides, make_map=self._point_map)
 
     def _point_map(self, n_fixed: int) -> tuple[PointMap, bool]:
         """The map for continuous columns, and whether it reads the other columns too."""
         if self.rule in PLAIN_MAPS:
             return PLAIN_MAPS[self.rule](), False
         if self.rule == "entropic":
-            return EntropicMap(n_jobs=self.n_jobs), False
+            return EntropicMap(**self._hardware), False
         if self.rule == "flow":
-            return FlowMap(random_state=self.random_state, n_jobs=self.n_jobs), False
+            return FlowMap(random_state=self.random_state, **self._hardware), False
         if self.rule == "lipschitz":
-            return LipschitzMap(random_state=self.random_state), False
+            return LipschitzMap(random_state=self.random_state, device=self.device), False
         kind = AutoMap if self.rule == "auto" else DisplacementMap
         return kind(n_fixed=n_fixed, random_state=self.random_state), True
 

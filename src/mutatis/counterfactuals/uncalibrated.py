@@ -12,6 +12,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel
 from mutatis.counterfactuals.calibrated import calibrated_estimate
 from mutatis.counterfactuals.evidence import Estimate, Evidence
+from mutatis.counterfactuals.guesses import Question
 from mutatis.counterfactuals.worlds import Worlds
 
 _CLASS_DRAWS = 8
@@ -26,7 +27,9 @@ def uncalibrated_estimate(
     rows, drawn = model.best_values(people, target), model.drawn_values(people, target, 0)
     if outcome.kind == "classes":  # which transport does not calibrate either
         draws = [model.drawn_values(people, target, k) for k in range(_CLASS_DRAWS)]
-        found = calibrated_estimate(evidence, members, model.matched(people, target), draws, target)
+        found = calibrated_estimate(
+            Question(evidence, members, draws, target), model.matched(people, target)
+        )
         return found._replace(rows=rows, calibrated=False)
 
     worlds, baseline = model.worlds(people, target), outcome.values[members]

@@ -1,6 +1,7 @@
 """The cheapest changes after which a model accepts a person."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -14,7 +15,9 @@ from mutatis.explaining.problem import Problem
 from mutatis.explaining.rules import Rules
 from mutatis.explaining.sentences import ACCEPTED, NONE_FOUND, sentences
 from mutatis.explaining.trials import places_in_line
+from mutatis.pairwise.batches import batches
 from mutatis.progress import reporting
+from mutatis.spreading import spread
 from mutatis.tables.columns import Column
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, frame_like
 
@@ -171,21 +174,24 @@ class _Part(NamedTuple):
 
 def _parts(problem: Problem, frame: Frame) -> list[_Part]:
     accepted = problem.judge.accepts(frame)
-    refused, unanswered, parts = np.flatnonzero(~accepted), np.ones(len(frame), bool), []
-    with reporting("Searching for recourse") as report:
-        for start in range(0, len(refused), problem.batch_size):
-            report(f"{start:,} of {len(refused):,} people")
-            rows = refused[start : start + problem.batch_size]
-            parts.append(_answered(Batch(problem, frame[rows], report), rows))
-            unanswered[parts[-1].rows] = False
+    refused, unanswered = np.flatnonzero(~accepted), np.ones(len(frame), bool)
+    tasks = [refused[part] for part in batches(len(refused), problem.batch_size) if len(refused)]
+    with reporting("Searching for recourse"):
+        work = partial(_answered, problem)
+        parts = spread(work, tasks, "Batch", given=lambda rows: (frame[rows], rows))
+    for part in parts:
+        unanswered[part.rows] = False
     rows = np.flatnonzero(unanswered)
     texts = [ACCEPTED if fine else NONE_FOUND for fine in accepted[rows]]
     costs = np.where(accepted[rows], 0.0, np.nan)
     return [*parts, _Part(frame[rows], rows, costs, np.zeros(len(rows), np.int64), texts)]
 
 
-def _answered(batch: Batch, rows: Ints) -> _Part:
-    found, reached = batch.search(), batch.problem.consequences.reached
+def _answered(problem: Problem, task: tuple[Frame, Ints]) -> _Part:
+    people, rows = task
+    with reporting("Searching", enabled=False) as report:
+        batch = Batch(problem, people, lambda _: report(f"from row {rows[0]:,}"))
+        found, reached = batch.search(), problem.consequences.reached
     after, acted = (
         batch.after(found.who, found.values),
         batch.space.changed(found.who, found.values),

@@ -27,7 +27,7 @@ class Options:
 
 
 def build_frame(table: Table, options: Options, notes: list[str]) -> pd.DataFrame:
-    _check_text_names(options.text, list(table.columns))
+    check_text_names(options.text, list(table.columns))
     marks: set[str] = set()
     columns: dict[str, Any] = {}
     undecided: dict[str, AmbiguousMarkError] = {}
@@ -47,7 +47,7 @@ def build_frame(table: Table, options: Options, notes: list[str]) -> pd.DataFram
     return pd.DataFrame({name: columns[name] for name in table.columns}, copy=False)
 
 
-def _check_text_names(wanted: tuple[str, ...], names: list[str]) -> None:
+def check_text_names(wanted: tuple[str, ...], names: list[str]) -> None:
     for name in wanted:
         if name not in names:
             spellings = {known.casefold(): known for known in names}

@@ -1,4 +1,4 @@
-"""DuckDB, confined to one private file."""
+"""DuckDB, offline and in a private folder."""
 
 import tempfile
 from collections.abc import Iterator
@@ -14,10 +14,18 @@ def database_on(data: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
 
     DuckDB never sees the user's path, which it could take for a glob pattern or a URL.
     """
+    with database() as (connection, scratch):
+        scratch.write_bytes(data)
+        yield connection, str(scratch)
+
+
+@contextmanager
+def database() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """Yield a connection, and a path that is free to use while it lasts."""
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "table")
-        copy.write_bytes(data)
-        with duckdb.connect(config={**offline, "temp_directory": folder}) as connection:
-            connection.execute("SET enable_progress_bar = false")
-            yield connection, str(copy)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        duckdb.connect(config={**offline, "temp_directory": folder}) as connection,
+    ):
+        connection.execute("SET enable_progress_bar = false")
+        yield connection, Path(folder, "table")

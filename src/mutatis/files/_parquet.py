@@ -1,19 +1,30 @@
 """Parquet to a table. Its types are kept, and its text is interpreted like a CSV file's."""
 
+import glob
 import re
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
 
 from mutatis.errors import InputError
 from mutatis.files._cells import Array, Table
-from mutatis.files._database import database_on
+from mutatis.files._database import database, database_on
 from mutatis.files._layout import check_names
 from mutatis.files._source import check_cells
 
 _FILE = "FROM read_parquet(?, hive_partitioning = false)"
+
+
+class Span(NamedTuple):
+    """Some rows of a file."""
+
+    path: Path
+    start: int
+    stop: int
 
 
 def read_parquet(data: bytes, text: Collection[str]) -> Table:
@@ -35,6 +46,69 @@ def read_parquet(data: bytes, text: Collection[str]) -> Table:
     check_names(names, "The file")
     columns = dict(zip(names, map(_unmask, arrays.values()), strict=True))
     return Table(columns, np.arange(1, length + 1), row_word="Row")
+
+
+def survey(files: list[Path]) -> tuple[dict[str, str], list[int]]:
+    """The type of each column that holds every file's cells, and the files' lengths."""
+    names, counts = None, []
+    with database() as (connection, _):
+        for file in files:
+            with _reading(file) as pattern:
+                own = _names(connection, pattern)
+                counts.append(
+                    connection.execute(f"SELECT count(*) {_FILE}", pattern).fetchall()[0][0]
+                )
+            check_names(own, f"The file {str(file)!r}")
+            if odd := set(own) ^ set(names := names or own):
+                raise InputError(
+                    f"Only one of {str(files[0])!r} and {str(file)!r} has the column {min(odd)!r}. "
+                    "Keep the files of one table in the folder, and no others."
+                )
+        schema = connection.execute(
+            "DESCRIBE FROM read_parquet(?, hive_partitioning = false, union_by_name = true)",
+            [[glob.escape(str(file)) for file in files]],
+        ).fetchall()
+    return {name.strip(): kind for name, kind, *_ in schema}, counts
+
+
+def read_span(span: Span, kinds: dict[str, str]) -> dict[str, Array]:
+    if not kinds:
+        return {}
+    with database() as (connection, _), _reading(span.path) as pattern:
+        connection.execute("SET threads = 1")  # the parts are what runs side by side
+        names = _names(connection, pattern)
+        selection = ", ".join(
+            f"{_expression(f'#{names.index(name) + 1}', kind)} AS c{i}"
+            for i, (name, kind) in enumerate(kinds.items())
+        )
+        arrays = connection.execute(
+            f"SELECT {selection} {_FILE} WHERE file_row_number >= ? AND file_row_number < ?",
+            [*pattern, span.start, span.stop],
+        ).fetchnumpy()
+    return dict(zip(kinds, map(_unmask, arrays.values()), strict=True))
+
+
+def parquet_bytes(table: Any) -> bytes:
+    with database() as (connection, scratch):
+        connection.from_df(table).write_parquet(str(scratch))
+        return scratch.read_bytes()
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[list[str]]:
+    """The query's parameter for an absolute path, which DuckDB takes for a glob pattern."""
+    try:
+        yield [glob.escape(str(file))]
+    except duckdb.Error as error:
+        raise InputError(
+            f"Cannot read {str(file)!r} as Parquet. If it is no part of the table, move it out of "
+            "the folder. Otherwise copy it again, and see that every worker can read that path."
+        ) from error
+
+
+def _names(connection: Any, pattern: list[str]) -> list[str]:
+    schema = connection.execute(f"DESCRIBE SELECT * {_FILE}", pattern).fetchall()
+    return [name.strip() for name, *_ in schema]
 
 
 def _expression(column: str, kind: str) -> str:

@@ -1,12 +1,16 @@
 """Write a set of files whole or not at all, and never over an input."""
 
 import os
+import re
 import secrets
-from collections.abc import Iterable, Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from mutatis.errors import InputError
+
+_PART_NAME = "people-{:05}.parquet"
 
 
 def refuse_overwrite(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -25,6 +29,11 @@ def refuse_overwrite(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     sources = list(inputs)
     for target in targets:
         for source in sources:
+            if source.is_dir() and Path(os.path.realpath(target)).is_relative_to(source.resolve()):
+                raise InputError(
+                    f"Writing {str(target)!r} would change the input folder {str(source)!r}. "
+                    "Choose a place outside it for the output."
+                )
             if _same_file(target, source):
                 raise InputError(
                     f"Writing {str(target)!r} would overwrite the input {str(source)!r}. "
@@ -32,13 +41,16 @@ def refuse_overwrite(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
                 )
 
 
-def write_files(contents: Mapping[Path, str | bytes], *, inputs: Iterable[Path] = ()) -> None:
+def write_files(
+    contents: Mapping[Path, str | bytes | Iterator[bytes]], *, inputs: Iterable[Path] = ()
+) -> None:
     """Write several files, replacing none until all are complete on disk.
 
     Parameters
     ----------
     contents : mapping of Path to str or bytes
         What each file is to hold. Text is written as UTF-8. Missing folders are created.
+        An iterator of Parquet files becomes a folder of them, in place of an earlier such folder.
     inputs : iterable of Path, default=()
         Files that must survive; see `refuse_overwrite`.
 
@@ -50,14 +62,17 @@ def write_files(contents: Mapping[Path, str | bytes], *, inputs: Iterable[Path] 
     refuse_overwrite(contents, inputs)
     drafts: dict[Path, Path] = {}
     try:
-        for target in map(Path, contents):
-            _refuse_non_file(target)
+        for name, content in contents.items():
+            target = Path(name)
+            (refuse_other_folder if isinstance(content, Iterator) else _refuse_non_file)(target)
         for name, content in contents.items():
             target = Path(name)
             target.parent.mkdir(parents=True, exist_ok=True)
-            drafts[target] = target.with_name(f".mutatis-{secrets.token_hex(8)}.tmp")
+            drafts[target] = _beside(target)
             _write_draft(drafts[target], content)
         for target, draft in drafts.items():
+            if target.is_dir():  # a folder cannot be replaced in one step
+                drafts[target] = target.rename(_beside(target))
             draft.replace(target)
     except OSError as error:
         raise InputError(
@@ -66,7 +81,26 @@ def write_files(contents: Mapping[Path, str | bytes], *, inputs: Iterable[Path] 
     finally:
         for draft in drafts.values():
             with suppress(OSError):
-                draft.unlink()
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+
+
+def refuse_other_folder(target: Path) -> None:
+    """Only what an earlier run wrote may be replaced."""
+    if not os.path.lexists(target):
+        return
+    is_plain = target.is_dir() and not target.is_symlink()
+    if not is_plain or not all(
+        re.fullmatch(r"people-\d{5,}\.parquet", entry.name) and entry.is_file()
+        for entry in target.iterdir()
+    ):
+        raise InputError(
+            f"{str(target)!r} exists, and is not an earlier result. Choose another place for the "
+            "output."
+        )
+
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".mutatis-{secrets.token_hex(8)}.tmp")
 
 
 def _same_file(target: Path, source: Path) -> bool:
@@ -82,7 +116,12 @@ def _refuse_non_file(target: Path) -> None:
         raise InputError(f"Cannot write {str(target)!r}: it is a folder or a device. Name a file.")
 
 
-def _write_draft(draft: Path, content: str | bytes) -> None:
+def _write_draft(draft: Path, content: str | bytes | Iterator[bytes]) -> None:
+    if isinstance(content, Iterator):
+        draft.mkdir()
+        for number, part in enumerate(content):
+            _write_draft(draft / _PART_NAME.format(number), part)
+        return
     # Not tempfile, whose files ignore the umask and are readable by their owner only.
     with draft.open("xb") as file:
         file.write(content.encode() if isinstance(content, str) else content)

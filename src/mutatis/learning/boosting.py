@@ -75,6 +75,10 @@ class TreeLearner:
         trees = _without_ranges(booster.model_to_string())
         return replace(self.constant, ensembles=(trees,)), scores
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The binned data is LightGBM's own memory, so another process bins it again."""
+        return {name: value for name, value in vars(self).items() if name != "_data"}
+
     @cached_property
     def _data(self) -> Any:
         return self.lightgbm.Dataset(self.pairs.points, params=self.params).construct()

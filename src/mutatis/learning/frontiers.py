@@ -1,8 +1,9 @@
 """The trade between accuracy and fairness, over a sweep of strengths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from mutatis.learning.examples import Examples
 from mutatis.learning.predictor import Predictor
 from mutatis.learning.settings import require_amount, require_choice
 from mutatis.learning.training import Training
+from mutatis.spreading import spread
 from mutatis.tables.columns import label
 from mutatis.tables.frames import as_list, listing
 
@@ -189,12 +191,15 @@ def frontier(
             model=model._adopt(X, training, predictor),
         )
 
-    points = [
-        point("constant", training.constant()),
-        point("unpenalised", training.unpenalised(), 0.0),
-        point("zafar", training.uncorrelated()),
-        *(point("fair", *fit) for fit in _sweep(training, weights, raw=raw_lambdas is not None)),
+    fits = [
+        _Fit("constant", None, training.constant),
+        _Fit("unpenalised", 0.0, training.unpenalised),
+        _Fit("zafar", None, training.uncorrelated),
+        *_sweep(training, weights, raw=raw_lambdas is not None),
     ]
+    makers = [fit.make for fit in fits]
+    predictors = spread(lambda k: makers[k](), range(len(fits)), "Models", estimator.n_jobs)
+    points = [point(fit.kind, p, fit.strength) for fit, p in zip(fits, predictors, strict=True)]
     classes = training.classes
     return Frontier(
         tuple(points),
@@ -206,16 +211,17 @@ def frontier(
     )
 
 
-def _sweep(
-    training: Training, weights: list[float], *, raw: bool
-) -> Iterator[tuple[Predictor, float]]:
-    """Each predictor, with its strength."""
+class _Fit(NamedTuple):
+    kind: Kind
+    strength: float | None
+    make: Callable[[], Predictor]
+
+
+def _sweep(training: Training, weights: list[float], *, raw: bool) -> list[_Fit]:
+    if not raw:
+        return [_Fit("fair", weight, partial(training.fair, weight)) for weight in weights]
     unit = training.lambda_unit or 1.0
-    for weight in weights:
-        if raw:
-            yield training.fair(0.0, weight), weight / unit
-        else:
-            yield training.fair(weight), weight
+    return [_Fit("fair", weight / unit, partial(training.fair, 0.0, weight)) for weight in weights]
 
 
 def _weights(strengths: Sequence[float] | None, raw_lambdas: Sequence[float] | None) -> list[float]:

@@ -34,7 +34,8 @@ class EntropicMap(PointMap):
     debias : bool, default True
         A mean of partners shrinks toward the centre. This takes away the shrinking that the source
         has against itself, so that equal clouds give the identity.
-    n_jobs : int, optional
+    n_jobs, device
+        As in `transport.solve`.
 
     Examples
     --------
@@ -46,6 +47,7 @@ class EntropicMap(PointMap):
     epsilon: float | None = None
     debias: bool = True
     n_jobs: int | None = None
+    device: str = "cpu"
 
     def _fit(self, source: Cloud, target: Cloud) -> None:
         self.source_, self.target_ = source, target
@@ -71,6 +73,6 @@ class EntropicMap(PointMap):
         if (own, other) not in self._plans:
             (x, a), (y, b) = getattr(self, own), getattr(self, other)
             self._plans[own, other] = transport.sinkhorn(
-                x, y, a, b, epsilon=self.epsilon_, n_jobs=self.n_jobs
+                x, y, a, b, epsilon=self.epsilon_, n_jobs=self.n_jobs, device=self.device
             )
         return self._plans[own, other]

@@ -7,6 +7,7 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.batches import batches
+from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.neighbours import merged, nearest
 from mutatis.progress import reporting
 
@@ -29,8 +30,8 @@ class _Box(NamedTuple):
 class Boxes:
     """Compact boxes of up to `size` points. An answer does not depend on the other queries."""
 
-    def __init__(self, points: Floats, n_jobs: int | None = None, size: int = BOX_SIZE) -> None:
-        self.points, self.n_jobs, self.size = points, n_jobs, size
+    def __init__(self, points: Floats, on: Hardware | None = None, size: int = BOX_SIZE) -> None:
+        self.points, self.on, self.size = points, on, size
         self.root = self._box(np.arange(len(points)))
 
     def nearest(self, queries: Floats, count: int, reach: float) -> tuple[Ints, Floats]:
@@ -44,7 +45,7 @@ class Boxes:
 
         def search(box: _Box, asking: Ints) -> None:
             for rows in (asking[part] for part in batches(len(asking), _QUERIES)):
-                near, apart = nearest(queries[rows], self.points[box.members], count, self.n_jobs)
+                near, apart = nearest(queries[rows], self.points[box.members], count, self.on)
                 found[rows], distances[rows] = merged(
                     [(found[rows], distances[rows]), (box.members[near], apart)], shape[1]
                 )

@@ -9,8 +9,9 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints
 from mutatis.jobs import run_in_lanes
-from mutatis.pairwise import sweeps
+from mutatis.pairwise import screening, sweeps
 from mutatis.pairwise.cells import Cells
+from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.sweeps import UNLIMITED, Shortlists
 from mutatis.pairwise.tiles import Tiles, tile
 
@@ -58,13 +59,13 @@ class Costs(ABC):
     def _sweep(self, task: Ints, rows: Shortlists, columns: Shortlists) -> None: ...
 
     def cheapest(
-        self, rows: Wanted, columns: Wanted, threads: int
+        self, rows: Wanted, columns: Wanted, on: Hardware
     ) -> tuple[Shortlists, Shortlists]:
         """Each row's and each column's partners of least reduced cost, in one sweep."""
         tasks = self._tasks()
         row_lists = _empty_lists(rows)
         # A row belongs to one task, but every lane meets every column.
-        by_lane = [_empty_lists(columns) for _ in range(min(threads, len(tasks)))]
+        by_lane = [_empty_lists(columns) for _ in range(min(on.threads, len(tasks)))]
         run_in_lanes(
             lambda lane, task: self._sweep(task, row_lists, by_lane[lane]), tasks, len(by_lane)
         )
@@ -90,6 +91,15 @@ class SquaredDistances(Costs):
             rows.centroids(self.x) if rows else self.x,
             columns.centroids(self.y) if columns else self.y,
         )
+
+    def cheapest(
+        self, rows: Wanted, columns: Wanted, on: Hardware
+    ) -> tuple[Shortlists, Shortlists]:
+        if not on.device:
+            return super().cheapest(rows, columns, on)
+        lists = _empty_lists(rows), _empty_lists(columns)
+        screening.sweep(self.x, self.y, *lists, on)
+        return lists
 
     @cached_property
     def _tiles(self) -> tuple[Tiles, Tiles, Ints]:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
-from mutatis.jobs import thread_count
 from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.costs import SquaredDistances, Wanted
 from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.hardware import Hardware
 
 
 def nearest(
-    queries: Floats, points: Floats, count: int = 1, n_jobs: int | None = None
+    queries: Floats, points: Floats, count: int = 1, on: Hardware | None = None
 ) -> tuple[Ints, Floats]:
     """The `count` nearest points to each query and their distances, nearest first.
 
@@ -27,7 +27,7 @@ def nearest(
     point_order = spatial_order(np.ascontiguousarray(points))[0]
     costs = SquaredDistances(queries[query_order] / scale, points[point_order] / scale)
     wanted = Wanted.best(np.zeros(len(queries)), count)._replace(mix_ties=False)
-    found, _ = costs.cheapest(wanted, Wanted.nothing(np.zeros(len(points))), thread_count(n_jobs))
+    found, _ = costs.cheapest(wanted, Wanted.nothing(np.zeros(len(points))), on or Hardware.of())
     back = np.argsort(query_order)
     return point_order[found.partners[back]], np.sqrt(found.reduced[back]) * scale
 
@@ -47,10 +47,10 @@ def equal_rows(queries: Floats, points: Floats) -> Ints:
     return found[labels[len(points) :]]
 
 
-def closest(queries: Floats, points: Floats, n_jobs: int | None = None) -> Ints:
+def closest(queries: Floats, points: Floats, on: Hardware | None = None) -> Ints:
     """The nearest point to each query. One that is among the points is found without a search."""
     found = equal_rows(queries, points)
     if len(new := np.flatnonzero(found < 0)):
         kept, labels = distinct_rows(queries[new])
-        found[new] = nearest(queries[new[kept]], points, 1, n_jobs)[0][labels, 0]
+        found[new] = nearest(queries[new[kept]], points, 1, on)[0][labels, 0]
     return found

@@ -120,6 +120,18 @@ def squared_distances(x: Floats, y: Floats, rows: Ints, columns: Ints, out: Floa
 
 
 @kernel
+def sweep_pairs(
+    x: Floats, y: Floats, rows: Shortlists, columns: Shortlists, own: Ints, other: Ints
+) -> None:
+    for pair in range(len(own)):
+        i, j = own[pair], other[pair]
+        cost = _squared_distance(x, i, y, j)
+        reduced = reduced_cost(cost, rows.potentials, i, columns.potentials, j)
+        _offer(rows, i, j, reduced)
+        _offer(columns, j, i, reduced)
+
+
+@kernel
 def sweep_matrix(
     costs: Floats, rows: Shortlists, columns: Shortlists, start: int, stop: int
 ) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
-from mutatis.findings import PeopleFindings, SimilarFiles, SituationTests
-from mutatis.tables.frames import frame_like
+from mutatis.findings import PeopleFindings, SimilarFiles, SituationTests, Verdicts
+from mutatis.tables.frames import Series, frame_like
 from mutatis.tables.outcomes import Outcome
 from mutatis.tables.population import Population
 
@@ -17,10 +17,20 @@ NO_PAIRS = SimilarFiles(_NOBODY, _NOBODY, _NOBODY, _NOBODY, np.empty(0))
 def people_table(
     people: PeopleFindings, population: Population, outcome: Outcome, id_column: str | None
 ) -> Any:
+    ids = None if id_column is None else population.frame.get_column(id_column)[people.row]
+    columns = verdict_columns(people, population, outcome) | {
+        "counterpart_row": np.ma.masked_less(people.counterpart_row, 0),
+        "row_agrees": _with_gaps(people.row_agrees, np.bool_),
+        **(_situation_columns(people.situation) if people.situation else {}),
+    }
+    return frame_like(population.frame, identified({"row": people.row}, ids, columns))
+
+
+def verdict_columns(people: Verdicts, population: Population, outcome: Outcome) -> dict[str, Any]:
     def shown(values: Floats) -> Any:
         return outcome.column.cells(values).to_numpy() if outcome.kind == "classes" else values
 
-    columns = {
+    return {
         "group": _group_values(population, people.group),
         "versus": _group_values(population, people.versus),
         "outcome": shown(people.outcome),
@@ -29,15 +39,13 @@ def people_table(
         "flip": _with_gaps(people.flip, np.int64),
         "withheld": people.withheld,
         "comparable": people.comparable,
-        "counterpart_row": np.ma.masked_less(people.counterpart_row, 0),
-        "row_agrees": _with_gaps(people.row_agrees, np.bool_),
-        **(_situation_columns(people.situation) if people.situation else {}),
     }
-    first: dict[str, Any] = {"row": people.row}
-    if id_column is not None:
-        name = f"id_{id_column}" if id_column in first | columns else id_column
-        first[name] = population.frame.get_column(id_column)[people.row]
-    return frame_like(population.frame, first | columns)
+
+
+def identified(first: dict[str, Any], ids: Series | None, rest: dict[str, Any]) -> dict[str, Any]:
+    if ids is None:
+        return first | rest
+    return first | {f"id_{ids.name}" if ids.name in first | rest else ids.name: ids} | rest
 
 
 def pairs_table(people: PeopleFindings, population: Population, id_column: str | None) -> Any:

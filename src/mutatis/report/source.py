@@ -11,10 +11,16 @@ from mutatis.tables.frames import Frame, Series
 
 @dataclass(frozen=True)
 class Source:
-    """A SHA-256 in hexadecimal: of the file named `file` or, without one, of a table's cells."""
+    """A SHA-256 in hexadecimal: of a file or a folder or, without either, of a table's cells."""
 
     sha256: str
     file: str | None = None
+
+    @property
+    def hashed(self) -> str:
+        if self.file is None:
+            return "cells"
+        return "files' digests" if self.file.endswith("/") else "file"
 
 
 def table_source(frame: Frame) -> Source:

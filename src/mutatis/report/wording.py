@@ -206,6 +206,11 @@ class Wording:
         if not (taken := self.findings.shortcuts):
             return ""
         steps = []
+        if taken.sample:
+            steps.append(
+                f"maps, features' parts, subgroups and checks on neighbours come from a sample of "
+                f"{people(taken.sample)}"
+            )
         if taken.blocks:
             steps.append(f"raw pairs are optimal within {taken.blocks:,} blocks, not overall")
         if taken.overlap_in_blocks:

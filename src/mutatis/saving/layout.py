@@ -53,7 +53,9 @@ def estimator(name: str, kind: type, *learned: str) -> Layout:
 
 def parameters_of(part: Any) -> State:
     """Of a clone, so that a fitted model given as a parameter leaves its rows behind."""
-    return clone(part).get_params(deep=False)
+    parameters = clone(part).get_params(deep=False)
+    parameters.pop("device", None)  # the file must open on a machine that has none
+    return parameters
 
 
 def fields_of(part: Any, fields: Sequence[str]) -> State:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
@@ -26,7 +27,8 @@ class Partition:
             else describe(frame.get_column(name), categorical=True)
             for name in names
         ]
-        self.keys: Floats = np.unique(self._keys_of(frame), axis=0)
+        distinct = pd.DataFrame(self._keys_of(frame)).drop_duplicates().to_numpy()
+        self.keys: Floats = np.unique(distinct, axis=0)
 
     def keep(self, codes: Ints) -> None:
         """Keep only these parts, and number them in this order."""
@@ -42,7 +44,7 @@ class Partition:
         keys = np.vstack([self.keys, self._keys_of(frame)])
         labels = np.zeros(len(keys), np.int64)
         for cells in keys.T:
-            labels = np.unique(labels * (cells.max() + 3) + cells, return_inverse=True)[1]
+            labels = pd.factorize(labels * (cells.max() + 3) + cells)[0]
         known = np.full(len(keys), NONE)
         known[labels[: len(self.keys)]] = np.arange(len(self.keys))
         return known[labels[len(self.keys) :]]

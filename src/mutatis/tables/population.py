@@ -11,6 +11,8 @@ from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
 from mutatis.pairwise.batches import in_batches
+from mutatis.pairwise.duplicates import lots
+from mutatis.pairwise.hardware import Hardware
 from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
@@ -61,13 +63,17 @@ class Population:
         other_roles: Mapping[str, Any] | None = None,
         model: UserModel | None = None,
         outcome: Floats | None = None,
+        factors: Floats | None = None,
     ) -> None:
         check_size(frame)
-        self.frame, self.random_state, self.n_jobs = frame, roles.random_state, roles.n_jobs
+        self.frame, self.fitted_frame, self.random_state = frame, frame, roles.random_state
+        self.n_jobs, self.device = roles.n_jobs, roles.device
+        Hardware.of(self.n_jobs, self.device)  # refuses a wrong one before any work
         self.uses = roles.assigned(frame, other_roles or {})
         self.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
         self.strata = Partition(frame, as_list(roles.hold), roles.cuts or {})
-        self.table_weights = weights = _weights(frame, roles.weights)
+        weights = read_weights(frame, roles.weights) * (1 if factors is None else factors)
+        self.table_weights = weights
         rows = self._usable_rows(roles, weights, outcome)
         outcome = np.zeros(len(frame)) if outcome is None else outcome
 
@@ -87,6 +93,11 @@ class Population:
             columns, self.people.values, self.weights, roles.scale, roles.column_weights or {}
         )
         require_room(len(rows), self.encoder.width, "Comparing these rows", "Use fewer columns")
+
+    @property
+    def hardware(self) -> Hardware:
+        """Not kept, since a worker that gets this population has other threads."""
+        return Hardware.of(self.n_jobs, self.device)
 
     @property
     def is_large(self) -> bool:
@@ -157,13 +168,43 @@ class Population:
     def regrouped(self, people: Ints, group: Ints) -> tuple["Population", Ints]:
         """Some people under new group codes, and who is where in the result."""
         order = np.argsort(group, kind="stable")
-        other, people = copy.copy(self), people[order]
-        for name, attribute in vars(Population).items():
-            if isinstance(attribute, cached_property):
-                vars(other).pop(name, None)
+        other, people = self._copy(), people[order]
         other.rows, other.weights = self.rows[people], self.weights[people]
         other.people = self.people.take(people)._replace(group=group[order])
         return other, people
+
+    def of_other_rows(self, frame: Frame, outcome: Floats, weights: str | None) -> "Population":
+        """The usable rows of another table, with this one's groups, strata and encoder."""
+        people, other = self.read(frame), self._copy()
+        other.frame, other.table_weights = frame, read_weights(frame, weights)
+        usable = (people.group != NONE) & (other.table_weights > 0) & ~np.isnan(outcome)
+        other._seat(people, np.flatnonzero(usable), lots(people.values, 0), outcome)
+        return other
+
+    def census(
+        self, frame: Frame, roles: Roles, outcome: Floats, fingerprints: Floats
+    ) -> "Population":
+        """Of the table that this is a sample of. A fingerprint stands for each row's features."""
+        other = self._copy()
+        other.frame, other.table_weights = frame, read_weights(frame, roles.weights)
+        other.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
+        rows = other._usable_rows(roles, other.table_weights, outcome)
+        other.groups = self.groups
+        people = People(fingerprints[:, None], self.groups.codes(frame), self.strata.codes(frame))
+        other._seat(people, rows, fingerprints, outcome)
+        return other
+
+    def _copy(self) -> "Population":
+        other = copy.copy(self)
+        for name, attribute in vars(Population).items():
+            if isinstance(attribute, cached_property):
+                vars(other).pop(name, None)
+        return other
+
+    def _seat(self, people: People, rows: Ints, fingerprints: Floats, outcome: Floats) -> None:
+        cells = people.group * (len(self.strata.keys) + 1) + people.stratum
+        self.rows = rows[np.lexsort([key[rows] for key in (outcome, fingerprints, cells)])]
+        self.weights, self.people = self.table_weights[self.rows], people.take(self.rows)
 
     def read(self, frame: Frame) -> People:
         """New rows, in their own order. An unknown group or stratum is NONE."""
@@ -181,7 +222,7 @@ class Population:
             for k, column in enumerate(self.encoder.columns)
         ]
         return self.groups.assign(
-            frame.with_columns(*changed) if changed else frame, group, self.frame
+            frame.with_columns(*changed) if changed else frame, group, self.fitted_frame
         )
 
     def _usable_rows(self, roles: Roles, weights: Floats, outcome: Floats | None) -> Ints:
@@ -275,7 +316,7 @@ def _matrix(cells: Sequence[Floats], rows: int) -> Floats:
     return np.column_stack(cells) if cells else np.empty((rows, 0))
 
 
-def _weights(frame: Frame, name: str | None) -> Floats:
+def read_weights(frame: Frame, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(frame))
     weights = Column(name, "number").read(frame.get_column(name))

@@ -42,7 +42,9 @@ class Roles:
     random_state : int, default 0
         Seeds every random choice.
     n_jobs : int, optional
-        Threads for pairwise work; every core by default.
+        Threads for pairwise work; every core by default. With 1, no work goes to a cluster.
+    device : str, default "cpu"
+        A PyTorch device such as "cuda", for plans, flows and searches for neighbours.
     """
 
     group: Names
@@ -58,6 +60,11 @@ class Roles:
     column_weights: Mapping[str, float] | None = None
     random_state: int = 0
     n_jobs: int | None = None
+    device: str = "cpu"
+
+    @property
+    def _hardware(self) -> dict[str, Any]:
+        return {"n_jobs": self.n_jobs, "device": self.device}
 
     def assigned(self, frame: Frame, others: Mapping[str, Any]) -> dict[str, str]:
         """The role of each column that was given one, here or in `others`."""

@@ -1,6 +1,7 @@
 """A nearly optimal plan in nearly linear time: blocks of equal mass, each solved exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from scipy import sparse
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
-from mutatis.jobs import run_in_lanes, serial_blas, thread_count
+from mutatis.jobs import serial_blas
 from mutatis.pairwise.batches import in_batches
 from mutatis.pairwise.duplicates import lots
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import Report, reporting
+from mutatis.spreading import spread
 from mutatis.transport.checks import as_clouds, require_squarable
 from mutatis.transport.exact import masses_of, optimal_flows, plan_of
 from mutatis.transport.masses import Flows, in_order
@@ -52,6 +55,7 @@ def solve_in_blocks(
     *,
     block_size: int = BLOCK_SIZE,
     n_jobs: int | None = None,
+    device: str = "cpu",
     progress: bool = True,
 ) -> BlockPlan:
     """Like `solve`, but in time about n + m, and at a somewhat higher cost than the optimum.
@@ -82,7 +86,7 @@ def solve_in_blocks(
     supply, demand = masses_of(x_weights, y_weights, (len(x), len(y)))
     (rows, x_key), (columns, y_key) = _in_own_order(x, supply), _in_own_order(y, demand)
     with reporting("Solving transport in blocks", progress) as report, serial_blas():
-        settings = int(block_size), thread_count(n_jobs), report
+        settings = int(block_size), n_jobs, Hardware.of(n_jobs, device), report
         if x_key <= y_key:
             flows, count = _Blocks(x, y, *settings).solve(_Block(rows, columns))
         else:
@@ -128,20 +132,25 @@ class _Blocks:
     x: Floats
     y: Floats
     size: int
-    threads: int
+    n_jobs: int | None
+    hardware: Hardware
     report: Report
 
     def solve(self, whole: _Block) -> tuple[Flows, int]:
         blocks = self._divided(whole)
 
-        def solve_one(lane: int, number: int) -> Flows:
-            (rows, supply), (columns, demand) = blocks[number]
-            detail = f"block {number + 1:,} of {len(blocks):,}"
-            solver = Solver(1, lambda _: None if lane else self.report(detail))
-            flows, _ = optimal_flows(self.x[rows], self.y[columns], supply, demand, solver)
-            return Flows(rows[flows.rows], columns[flows.columns], flows.amounts)
+        def problem(block: _Block) -> tuple[Floats, Floats, Ints, Ints]:
+            (rows, supply), (columns, demand) = block
+            return self.x[rows], self.y[columns], supply, demand
 
-        parts = run_in_lanes(solve_one, range(len(blocks)), self.threads)
+        work = partial(_solve_block, replace(self.hardware, threads=1))
+        found = spread(
+            work, blocks, "Blocks", self.n_jobs, given=problem, lanes=self.hardware.threads
+        )
+        parts = (
+            (block.rows.points[flows.rows], block.columns.points[flows.columns], flows.amounts)
+            for block, flows in zip(blocks, found, strict=True)
+        )
         return Flows(*map(np.concatenate, zip(*parts, strict=True))), len(blocks)
 
     def _divided(self, block: _Block) -> list[_Block]:
@@ -152,7 +161,7 @@ class _Blocks:
             return [block]
         self.report("cutting")
         sides = (self.x, block.rows.points), (self.y, block.columns.points)
-        direction = np.linalg.eigh(_spread(*sides[0]) + _spread(*sides[1]))[1][:, -1]
+        direction = np.linalg.eigh(_covariance(*sides[0]) + _covariance(*sides[1]))[1][:, -1]
         keys = [_along(*side, direction) for side in sides]
         # Half the points of the longer side, rather than half the mass, so that blocks shrink.
         longer = int(m > n)
@@ -162,7 +171,11 @@ class _Blocks:
         return [piece for half in halves for piece in self._divided(half)]
 
 
-def _spread(cloud: Floats, points: Ints) -> Floats:
+def _solve_block(hardware: Hardware, problem: tuple[Floats, Floats, Ints, Ints]) -> Flows:
+    return optimal_flows(*problem, Solver(hardware, lambda _: None))[0]
+
+
+def _covariance(cloud: Floats, points: Ints) -> Floats:
     sample = cloud[points[:: 1 + len(points) // _SAMPLE]]
     sample -= sample.mean(axis=0)
     return sample.T @ sample / len(sample)

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
-from mutatis.jobs import thread_count
 from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.costs import CostMatrix, SquaredDistances
 from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import reporting
 from mutatis.transport.checks import as_clouds, as_weights, finite_array, require_squarable
 from mutatis.transport.masses import Flows, in_order, share_out, totals_by, whole_masses
@@ -46,12 +46,13 @@ def solve(
     y_weights: ArrayLike | None = None,
     *,
     n_jobs: int | None = None,
+    device: str = "cpu",
     progress: bool = True,
 ) -> Plan:
     """Move the points `x` onto the points `y` at the least total squared distance.
 
-    Memory is linear in n + m. The plan is the same whatever the number of threads. Where several
-    plans are optimal it is a sparse one, so equal points may get different partners.
+    Memory is linear in n + m. The plan is the same whatever the threads or the device. Where
+    several plans are optimal it is a sparse one, so equal points may get different partners.
 
     Parameters
     ----------
@@ -61,6 +62,8 @@ def solve(
         Zero or more, equal by default. Each side is scaled to sum to 1.
     n_jobs : int, optional
         Threads to use; every core by default.
+    device : str, default "cpu"
+        A PyTorch device such as "cuda", to look at the n x m pairs on.
     progress : bool, default True
         Whether a long solve reports on standard error.
 
@@ -83,12 +86,12 @@ def solve(
     x, y = as_clouds(x, y)
     require_squarable(x, y)
     supply, demand = masses_of(x_weights, y_weights, (len(x), len(y)))
-    threads = thread_count(n_jobs)
+    hardware = Hardware.of(n_jobs, device)
     rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
 
     with reporting("Solving transport", progress) as report:
         flows, shortfall = optimal_flows(
-            x[rows], y[columns], supply[rows], demand[columns], Solver(threads, report)
+            x[rows], y[columns], supply[rows], demand[columns], Solver(hardware, report)
         )
     return plan_of(x, y, Flows(rows[flows.rows], columns[flows.columns], flows.amounts), shortfall)
 
@@ -120,7 +123,7 @@ def solve_matrix(
     exponent = _exponent(max(scaled.max(), -scaled.min()))
     np.ldexp(scaled, -exponent, out=scaled)
     with reporting("Solving transport", progress) as report:
-        solution = Solver(thread_count(n_jobs), report).solve(
+        solution = Solver(Hardware.of(n_jobs), report).solve(
             CostMatrix(scaled), _unordered(supply[rows]), _unordered(demand[columns])
         )
     flows = Flows(

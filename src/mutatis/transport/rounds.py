@@ -9,6 +9,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.errors import SolverError
 from mutatis.pairwise.cells import Cells
 from mutatis.pairwise.costs import Costs, Wanted
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import Report
 from mutatis.transport import simplex, warm_start
 from mutatis.transport.candidates import arcs_between, shortlisted, still_promising
@@ -41,7 +42,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Solver:
-    threads: int
+    hardware: Hardware
     report: Report
 
     def solve(self, costs: Costs, rows: Side, columns: Side, *, certify: bool = True) -> Solution:
@@ -58,7 +59,7 @@ class Solver:
             lists = costs.cheapest(
                 Wanted(basis.tree.potentials[:n], _NEW_PARTNERS, start.doubt / 2),
                 Wanted(basis.tree.potentials[n:-1], _NEW_PARTNERS, start.doubt / 2),
-                self.threads,
+                self.hardware,
             )
             least = lists[0].reduced[:, 0]
             unsettled = np.count_nonzero(least < -basis.tolerance)
@@ -75,7 +76,7 @@ class Solver:
         column_cells, coarse_columns = columns.coarsened()
         coarse_costs = costs.merged(row_cells, column_cells)
         coarse = self.solve(coarse_costs, coarse_rows, coarse_columns, certify=False)
-        return warm_start.from_coarse(costs, row_cells, column_cells, coarse, self.threads)
+        return warm_start.from_coarse(costs, row_cells, column_cells, coarse, self.hardware)
 
 
 class _Basis:

@@ -11,6 +11,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.compiling import kernel
 from mutatis.pairwise.cells import Cells
 from mutatis.pairwise.costs import Costs, Wanted
+from mutatis.pairwise.hardware import Hardware
 from mutatis.transport.candidates import all_arcs, arcs_between, shortlisted
 from mutatis.transport.masses import Flows, share_out
 from mutatis.transport.simplex import Arcs
@@ -39,19 +40,18 @@ def from_nothing(costs: Costs) -> Start:
     return Start(arcs, np.zeros(sum(costs.shape)), 16 * float(np.abs(arcs.cost).max()) or 1.0)
 
 
-def from_coarse(costs: Costs, rows: Cells, columns: Cells, coarse: Solution, threads: int) -> Start:
+def from_coarse(
+    costs: Costs, rows: Cells, columns: Cells, coarse: Solution, hardware: Hardware
+) -> Start:
     n, m = costs.shape
     coarse_u, coarse_v = np.split(coarse.potentials, [len(rows.starts)])
     to_columns, to_rows = costs.merged(None, columns), costs.merged(rows, None)
-    u = to_columns.cheapest(Wanted.best(np.zeros(n), 1), Wanted.nothing(coarse_v), threads)[
-        0
-    ].reduced[:, 0]
-    v = to_rows.cheapest(Wanted.nothing(coarse_u), Wanted.best(np.zeros(m), 1), threads)[1].reduced[
-        :, 0
-    ]
+    by_row, _ = to_columns.cheapest(Wanted.best(np.zeros(n), 1), Wanted.nothing(coarse_v), hardware)
+    _, by_column = to_rows.cheapest(Wanted.nothing(coarse_u), Wanted.best(np.zeros(m), 1), hardware)
+    u, v = by_row.reduced[:, 0], by_column.reduced[:, 0]
 
     lists = costs.cheapest(
-        Wanted.best(u, min(_PARTNERS, m)), Wanted.best(v, min(_PARTNERS, n)), threads
+        Wanted.best(u, min(_PARTNERS, m)), Wanted.best(v, min(_PARTNERS, n)), hardware
     )
     inherited = share_out(coarse.flows, rows.weights, columns.weights)
     arcs = arcs_between(costs, *shortlisted(*lists), (inherited.rows, inherited.columns))

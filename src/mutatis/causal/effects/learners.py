@@ -7,6 +7,7 @@ Where curves clearly help with the outcome, a small neural network joins them.
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.progress import reporting
+from mutatis.spreading import spread
 from mutatis.tables.encoding import NumberCode
 
 _FOLDS = 5
@@ -107,19 +109,23 @@ class CrossFit:
         }
 
     def _held_out(self, name: str, values: Floats, among: Mask, learners: list[Learner]) -> Floats:
-        held_out, count = np.empty((len(values), len(learners))), self.folds.max() + 1
+        held_out, folds = np.empty((len(values), len(learners))), range(self.folds.max() + 1)
         threads = 1 if len(values) < _MANY_ROWS else None  # on few rows, threads only wait
-        with reporting(f"Modelling the {name}") as report, threadpool_limits(threads):
-            for fold in range(count):
-                training = self._training_rows(among & (self.folds != fold))
-                wanted = np.flatnonzero(self.folds == fold)
-                for k, (model, features, most) in enumerate(learners):
-                    rows = training[:most]
-                    fitted = clone(model).fit(features(self.points[rows]), values[rows])
-                    for block in np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS):
-                        report(f"part {fold + 1} of {count}")
-                        held_out[block, k] = _predict(fitted, features(self.points[block]))
+        with reporting(f"Modelling the {name}"), threadpool_limits(threads):
+            found = spread(partial(self._fold, values, among, learners), folds, "Part")
+        for fold, predictions in enumerate(found):
+            held_out[self.folds == fold] = predictions
         return held_out.clip(values.min(), values.max())
+
+    def _fold(self, values: Floats, among: Mask, learners: list[Learner], fold: int) -> Floats:
+        training = self._training_rows(among & (self.folds != fold))
+        wanted, columns = np.flatnonzero(self.folds == fold), []
+        for model, features, most in learners:
+            rows = training[:most]
+            fitted = clone(model).fit(features(self.points[rows]), values[rows])
+            blocks = np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS)
+            columns.append(np.hstack([_predict(fitted, features(self.points[b])) for b in blocks]))
+        return np.column_stack(columns)
 
     def _training_rows(self, allowed: Mask) -> Ints:
         """Each group is thinned alike, which leaves the chances of treatment as they are."""

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from mutatis.arrays import Floats
 from mutatis.maps.clouds import Cloud
 from mutatis.pairwise import gaussian
+from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.neighbours import nearest
 
 _MOST_FOR_FACTORING = 1500
@@ -30,21 +31,21 @@ def spread_out(points: Floats, spacing: float, most: int) -> Floats:
     return points[np.sort(chosen)]
 
 
-def smooth(controls: Floats, values: Floats, threads: int) -> Floats:
+def smooth(controls: Floats, values: Floats, hardware: Hardware) -> Floats:
     """The kernel matrix of the controls, times one vector for each."""
     packed = gaussian.pack(controls, values, dtype=np.float32)
-    return gaussian.sums("field_and_pull", packed, packed.as_columns(), threads)[1]
+    return gaussian.sums("field_and_pull", packed, packed.as_columns(), hardware)[1]
 
 
 def preconditioner(
-    controls: Floats, cloud: Cloud, energy_weight: float, threads: int
+    controls: Floats, cloud: Cloud, energy_weight: float, hardware: Hardware
 ) -> Callable[[Floats], Floats]:
     """About the inverse Hessian of a squared distance that the field must cover, on (k, c, d)."""
-    owners = nearest(cloud.points, controls, 1, threads)[0][:, 0]
+    owners = nearest(cloud.points, controls, 1, hardware)[0][:, 0]
     shares = np.bincount(owners, cloud.weights / cloud.weights.sum(), len(controls))
     masses = shares + _LEAST_SHARE / len(controls)
-    reach = smooth(controls, np.ones_like(controls), threads)
-    row_sums = smooth(controls, reach * masses[:, None], threads) + energy_weight * reach
+    reach = smooth(controls, np.ones_like(controls), hardware)
+    row_sums = smooth(controls, reach * masses[:, None], hardware) + energy_weight * reach
     if len(controls) > _MOST_FOR_FACTORING:
         return lambda gradient: gradient / (2 * row_sums)
     kernel = np.exp2(-np.minimum(cdist(controls, controls, "sqeuclidean"), 60))

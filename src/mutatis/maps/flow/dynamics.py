@@ -12,6 +12,7 @@ import numpy as np
 from mutatis.arrays import Floats
 from mutatis.pairwise import gaussian
 from mutatis.pairwise.gaussian.formulas import SLOPE
+from mutatis.pairwise.hardware import Hardware
 
 
 class State(NamedTuple):
@@ -39,7 +40,7 @@ class Dynamics:
 
     steps: int
     geodesic: bool
-    threads: int
+    hardware: Hardware
     dtype: Any = np.float32
     cutoff: float = -24.0
 
@@ -101,4 +102,4 @@ class Dynamics:
         return gaussian.pack(points, *vectors, dtype=self.dtype)
 
     def _sums(self, formula: str, rows: gaussian.Packed, columns: gaussian.Packed) -> list[Floats]:
-        return gaussian.sums(formula, rows, columns.as_columns(), self.threads, self.cutoff)[1:]
+        return gaussian.sums(formula, rows, columns.as_columns(), self.hardware, self.cutoff)[1:]

@@ -11,13 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from mutatis import weighted
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
-from mutatis.jobs import serial_blas, thread_count
+from mutatis.jobs import serial_blas
 from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
 from mutatis.maps.diagnostic import FEWEST_HELD_OUT, FitDiagnostic, compare
 from mutatis.maps.flow.journey import LOW_DIMENSION, Journey
 from mutatis.maps.flow.legs import Leg, Stream
 from mutatis.pairwise.cells import spatial_order
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import Report, reporting
 from mutatis.transport.checks import positive, require_squarable
 
@@ -70,7 +71,7 @@ class FlowMap(PointMap):
         A stream stops when four iterations gain less than this share of its loss.
     warm_start : bool, default False
         Whether `fit` goes on from the last fit, with any other loss, method or points.
-    random_state, n_jobs, progress
+    random_state, n_jobs, device, progress
 
     Attributes
     ----------
@@ -105,6 +106,7 @@ class FlowMap(PointMap):
     warm_start: bool = False
     random_state: int = 0
     n_jobs: int | None = None
+    device: str = "cpu"
     progress: bool = True
 
     def transform(self, points: ArrayLike, time: float = 1.0) -> Floats:
@@ -153,11 +155,11 @@ class FlowMap(PointMap):
             return self.sigma, None
         journey = Journey(self, x, y, lambda detail: report(f"trial, {detail}"))
         journey.set_out()
-        moved = Cloud(_along(journey.legs, held_x.points, journey.threads), held_x.weights)
+        moved = Cloud(_along(journey.legs, held_x.points, journey.hardware), held_x.weights)
         best = kept = moved
         chosen, failures = None, 0
         for stream in journey.streams(journey.widths(self.sigma)):
-            moved = Cloud(_along([stream], moved.points, journey.threads), held_x.weights)
+            moved = Cloud(_along([stream], moved.points, journey.hardware), held_x.weights)
             choosing = chosen and not self.sigma
             now, before = (
                 journey.divergence(c, held_y, stream.sigma) if choosing else 0.0
@@ -182,17 +184,17 @@ class FlowMap(PointMap):
             journey.add_stream(sigma, last=True, start=again)
 
     def _forward(self, points: Floats, time: float = 1.0) -> Floats:
-        order, threads = spatial_order(points)[0], thread_count(self.n_jobs)
+        order, hardware = spatial_order(points)[0], Hardware.of(self.n_jobs, self.device)
         moved = points[order]
         for leg, share in self._shares(time):
-            moved = leg.move(moved, share, threads)
+            moved = leg.move(moved, share, hardware)
         return moved[np.argsort(order)]
 
     def _backward(self, points: Floats, time: float = 1.0) -> Floats:
-        order, threads = spatial_order(points)[0], thread_count(self.n_jobs)
+        order, hardware = spatial_order(points)[0], Hardware.of(self.n_jobs, self.device)
         moved = points[order]
         for leg, share in reversed(self._shares(time)):
-            moved = leg.move_back(moved, share, threads)
+            moved = leg.move_back(moved, share, hardware)
         return moved[np.argsort(order)]
 
     def _shares(self, time: float) -> list[tuple[Leg, float]]:
@@ -246,7 +248,7 @@ def _bulk(cloud: Cloud, most: int, rng: np.random.Generator) -> Cloud:
     return cloud.take(np.flatnonzero(radii <= _WILD * usual)) if usual else cloud
 
 
-def _along(legs: list[Leg], points: Floats, threads: int) -> Floats:
+def _along(legs: list[Leg], points: Floats, hardware: Hardware) -> Floats:
     for leg in legs:
-        points = leg.move(points, 1.0, threads)
+        points = leg.move(points, 1.0, hardware)
     return points

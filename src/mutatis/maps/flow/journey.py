@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mutatis.arrays import Floats
-from mutatis.jobs import thread_count
 from mutatis.maps.clouds import Cloud
 from mutatis.maps.flow.controls import spread_out
 from mutatis.maps.flow.dynamics import Dynamics
 from mutatis.maps.flow.legs import Leg, Straight, Stream, kernel_length
 from mutatis.maps.flow.streams import StreamFit
 from mutatis.maps.gaussian import GaussianMap
+from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.neighbours import nearest
 from mutatis.progress import Report
 from mutatis.transport import EntropicCost, GaussianMMD, SinkhornDivergence
@@ -47,12 +47,12 @@ class Journey:
         self.legs: list[Leg] = []
         self.travels: list[float] = []
         self.iterations = 0
-        self.threads = thread_count(self.settings.n_jobs)
+        self.hardware = Hardware.of(self.settings.n_jobs, self.settings.device)
         self.rng = np.random.default_rng(self.settings.random_state)
         self.goal = Measure.of(*self.target)
 
     def follow(self, leg: Leg) -> None:
-        moved = leg.move(self.source.points, 1.0, self.threads)
+        moved = leg.move(self.source.points, 1.0, self.hardware)
         lengths = np.linalg.norm(moved - self.source.points, axis=1)
         self.legs.append(leg)
         self.travels.append(float(np.average(lengths, weights=self.source.weights)))
@@ -80,7 +80,7 @@ class Journey:
         if not widest:
             return []
         sample = self.goal.points[:: 1 + len(self.goal) // 500]
-        spacing = np.median(nearest(sample, self.goal.points, 2, self.threads)[1][:, -1])
+        spacing = np.median(nearest(sample, self.goal.points, 2, self.hardware)[1][:, -1])
         halves = (widest / 2**k for k in range(1, _MOST_WIDTHS))
         return [widest, *(width for width in halves if width > 1.5 * spacing)]
 
@@ -102,7 +102,7 @@ class Journey:
             loss,
             float(np.linalg.norm(goal.points - source.mean, axis=1).max()),
             unit / len(self.source.points) if regularization is None else regularization,
-            Dynamics(steps, settings.method == "shooting", self.threads),
+            Dynamics(steps, settings.method == "shooting", self.hardware),
             settings.max_iter,
             settings.tolerance if last else max(settings.tolerance, _HANDOVER),
             self.rng,
@@ -116,7 +116,7 @@ class Journey:
     def divergence(self, source: Cloud, target: Cloud, sigma: float) -> float:
         """Between other points, at the detail that streams of this width can mend."""
         loss = SinkhornDivergence(
-            *target, epsilon=(_BLUR * sigma) ** 2, tolerance=1e-3, n_jobs=self.threads
+            *target, epsilon=(_BLUR * sigma) ** 2, tolerance=1e-3, **self.hardware.options
         )
         return loss.value(*source)
 
@@ -127,14 +127,16 @@ class Journey:
         floor = 0.0 if last and asked else _BLUR * sigma
         if self.settings.loss == "mmd":
             bandwidth = max(asked or 0.0, 2 * floor)
-            loss = GaussianMMD(goal.points, goal.masses, bandwidth=bandwidth, n_jobs=self.threads)
+            loss = GaussianMMD(
+                goal.points, goal.masses, bandwidth=bandwidth, **self.hardware.options
+            )
             return loss, 1 / max(goal.variance, bandwidth**2)
         epsilon = max(asked or 0.0, floor**2)
         kind = SinkhornDivergence if self.settings.loss == "sinkhorn" else EntropicCost
         # Under a large epsilon the loss is tiny, and the solver is quick to be exact.
         tolerance = float(np.clip(3e-5 * goal.variance / epsilon, 1e-7, 1e-2))
         return kind(
-            goal.points, goal.masses, epsilon=epsilon, tolerance=tolerance, n_jobs=self.threads
+            goal.points, goal.masses, epsilon=epsilon, tolerance=tolerance, **self.hardware.options
         ), 1.0
 
     def _at_rest(self, source: Measure, sigma: float) -> Stream:

@@ -9,6 +9,7 @@ from mutatis.arrays import Floats
 from mutatis.errors import SolverError
 from mutatis.pairwise import gaussian
 from mutatis.pairwise.gaussian.formulas import SLOPE
+from mutatis.pairwise.hardware import Hardware
 
 _CUTOFF = -44.0
 _RETURNED = 1e-10  # in kernel lengths
@@ -29,11 +30,11 @@ class Straight:
     target_mean: Floats
     matrix: Floats
 
-    def move(self, points: Floats, time: float, threads: int) -> Floats:
+    def move(self, points: Floats, time: float, hardware: Hardware) -> Floats:
         matrix, centre = self._at(time)
         return (points - self.source_mean) @ matrix + centre
 
-    def move_back(self, points: Floats, time: float, threads: int) -> Floats:
+    def move_back(self, points: Floats, time: float, hardware: Hardware) -> Floats:
         matrix, centre = self._at(time)
         return (points - centre) @ np.linalg.inv(matrix) + self.source_mean
 
@@ -55,28 +56,30 @@ class Stream:
     controls: Floats
     momenta: Floats
 
-    def move(self, points: Floats, time: float, threads: int) -> Floats:
+    def move(self, points: Floats, time: float, hardware: Hardware) -> Floats:
         scaled = self._scaled(points)
         moved = scaled
         for step, share in self._steps(time):
-            moved = moved + self._advance(moved, step, share, threads)
+            moved = moved + self._advance(moved, step, share, hardware)
         return points + (moved - scaled) * kernel_length(self.sigma)
 
-    def move_back(self, points: Floats, time: float, threads: int) -> Floats:
+    def move_back(self, points: Floats, time: float, hardware: Hardware) -> Floats:
         """Undo each discrete step itself, so that the inverse is exact and not only close."""
         scaled = self._scaled(points)
         moved = scaled
         for step, share in reversed(self._steps(time)):
-            moved = self._undo(moved, step, share, threads)
+            moved = self._undo(moved, step, share, hardware)
         return points + (moved - scaled) * kernel_length(self.sigma)
 
     def energies(self) -> Floats:
         """The kinetic energy at the start of each step."""
-        speeds = (self._field(self.controls[k, 0], k, 0, 1) for k in range(len(self.controls)))
+        speeds = (
+            self._field(self.controls[k, 0], k, 0, Hardware()) for k in range(len(self.controls))
+        )
         scaled = [np.vdot(p, v) for p, v in zip(self.momenta[:, 0], speeds, strict=True)]
         return np.array(scaled) * kernel_length(self.sigma) ** 2
 
-    def steepness(self, rng: np.random.Generator, threads: int) -> float:
+    def steepness(self, rng: np.random.Generator, hardware: Hardware) -> float:
         """How fast a step's displacement changes from place to place, by power iteration.
 
         Under 1, a step cannot fold space.
@@ -86,10 +89,10 @@ class Stream:
             places = controls[np.linspace(0, len(controls), _PROBES, endpoint=False).astype(int)]
             places = places[:: max(1, _PROBES // (10 * len(controls)))]
             places = places + rng.normal(size=places.shape) / math.sqrt(2 * places.shape[1])
-            base, probe = self._advance(places, step, 1.0, threads), rng.normal(size=places.shape)
+            base, probe = self._advance(places, step, 1.0, hardware), rng.normal(size=places.shape)
             for _ in range(_PROBE_ROUNDS):
                 probe *= _PROBE_LENGTH / (np.linalg.norm(probe, axis=1, keepdims=True) + 1e-100)
-                probe = self._advance(places + probe, step, 1.0, threads) - base
+                probe = self._advance(places + probe, step, 1.0, hardware) - base
             steepest = max(steepest, np.linalg.norm(probe, axis=1).max() / _PROBE_LENGTH)
         return steepest
 
@@ -100,17 +103,17 @@ class Stream:
         done = time * len(self.controls)
         return [(step, min(1.0, done - step)) for step in range(math.ceil(done))]
 
-    def _advance(self, points: Floats, step: int, share: float, threads: int) -> Floats:
+    def _advance(self, points: Floats, step: int, share: float, hardware: Hardware) -> Floats:
         duration = 1 / len(self.controls)
-        first = self._field(points, step, 0, threads)
-        middle = self._field(points + duration / 2 * first, step, 1, threads)
+        first = self._field(points, step, 0, hardware)
+        middle = self._field(points + duration / 2 * first, step, 1, hardware)
         return share * duration * (first + share * (middle - first))
 
-    def _undo(self, ends: Floats, step: int, share: float, threads: int) -> Floats:
+    def _undo(self, ends: Floats, step: int, share: float, hardware: Hardware) -> Floats:
         starts, open_rows = ends.copy(), np.arange(len(ends))
         for turn in range(_MOST_RETURNS):
             here = starts[open_rows]
-            miss = self._advance(here, step, share, threads) - (ends[open_rows] - here)
+            miss = self._advance(here, step, share, hardware) - (ends[open_rows] - here)
             starts[open_rows] -= miss if turn < _PLAIN_RETURNS else miss / 2
             open_rows = open_rows[np.abs(miss).max(axis=1) > _RETURNED]
             if not len(open_rows):
@@ -119,10 +122,10 @@ class Stream:
             f"The flow is too steep to undo at {len(open_rows):,} points. Refit with more `steps`."
         )
 
-    def _field(self, points: Floats, step: int, half: int, threads: int) -> Floats:
+    def _field(self, points: Floats, step: int, half: int, hardware: Hardware) -> Floats:
         bumps = gaussian.pack(self.controls[step, half], self.momenta[step, half], dtype=np.float64)
         rows = gaussian.pack(points, dtype=np.float64)
-        return gaussian.sums("field", rows, bumps.as_columns(), threads, _CUTOFF)[1]
+        return gaussian.sums("field", rows, bumps.as_columns(), hardware, _CUTOFF)[1]
 
 
 Leg = Straight | Stream

@@ -43,12 +43,12 @@ class StreamFit:
             self.controls,
             Cloud(points, self.source.weights),
             self.regularization,
-            self.dynamics.threads,
+            self.dynamics.hardware,
         )
         self.dynamics = replace(self.dynamics, steps=max(self.dynamics.steps, len(stream.controls)))
         momenta = self._descend(self._momenta_of(stream))
         while (stream := self._stream(momenta)).steepness(
-            self.rng, self.dynamics.threads
+            self.rng, self.dynamics.hardware
         ) > _STEEPEST:
             if self.dynamics.steps < _MOST_STEPS:
                 self.dynamics = replace(self.dynamics, steps=2 * self.dynamics.steps)
@@ -85,7 +85,7 @@ class StreamFit:
             )
 
         def travel(step: Floats) -> float:
-            speeds = smooth(self.controls, step.reshape(shape).mean(axis=0), self.dynamics.threads)
+            speeds = smooth(self.controls, step.reshape(shape).mean(axis=0), self.dynamics.hardware)
             return float(np.linalg.norm(speeds, axis=1).max())
 
         most = max(self.max_iter - self.iterations, min(self.max_iter, _PATIENCE))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mutatis.arrays import Floats
-from mutatis.errors import InputError
 from mutatis.extras import require
+from mutatis.pairwise.hardware import usable_device
 from mutatis.progress import Report
 
 _WARM_UP_STEPS = 10
@@ -17,15 +17,7 @@ _WARM_UP_STEPS = 10
 class Workbench:
     def __init__(self, device: Any, rng: np.random.Generator, report: Report) -> None:
         self.torch, self.rng, self.report = require("torch"), rng, report
-        try:
-            self.device = self.torch.device(device)
-            self.torch.zeros(1, device=self.device).cpu()
-        except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-            reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
-            raise InputError(
-                f"PyTorch cannot use the device {device!r} here: {reason}. "
-                'Name one that this machine and this build of PyTorch have, such as "cpu".'
-            ) from None
+        self.device = usable_device(device, "float32")
 
     @contextmanager
     def training(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ A pair's kernel is 2 ** (u + v - |x - y|^2), where u and v are the two points' l
 scale their points to put a bandwidth in, and use levels for weights and potentials.
 """
 
-from mutatis.pairwise.gaussian.sweeps import LOW_DIMENSION, Packed, draw, normalise, pack, sums
+from mutatis.pairwise.gaussian.packing import LOW_DIMENSION, Packed, pack
+from mutatis.pairwise.gaussian.sweeps import draw, normalise, sums
 
 __all__ = ["LOW_DIMENSION", "Packed", "draw", "normalise", "pack", "sums"]

@@ -13,6 +13,7 @@ import numpy as np
 from mutatis.arrays import Floats
 from mutatis.descent import Point, descend
 from mutatis.pairwise import gaussian
+from mutatis.pairwise.hardware import Hardware
 from mutatis.transport.entropic.measures import Measure
 
 _LN2 = math.log(2)
@@ -30,7 +31,7 @@ class Setting:
     epsilon: float
     penalty: float  # on the marginals; infinite where they are exact
     tolerance: float
-    threads: int
+    hardware: Hardware
     singles: bool = True  # whether single precision may be used
 
     @property
@@ -86,16 +87,16 @@ class Kernel:
         setting = self.setting
         self.set_potential(g)
         if not self.guessed and self.columns.size > _FEWEST_TO_SAMPLE:
-            gaussian.normalise(self.rows, self.columns.sample(_SAMPLE_EVERY), setting.threads)
+            gaussian.normalise(self.rows, self.columns.sample(_SAMPLE_EVERY), setting.hardware)
         self.guessed = True
         logs, totals = gaussian.normalise(
-            self.rows, self.columns, setting.threads, masses, 1 - setting.damping
+            self.rows, self.columns, setting.hardware, masses, 1 - setting.damping
         )
         return logs * (-setting.damping * setting.unit), totals
 
     def displacements(self) -> Floats:
         """Once the guess is right: from each point to the mean of its partners."""
-        totals, offsets = gaussian.sums("offset", self.rows, self.columns, self.setting.threads)
+        totals, offsets = gaussian.sums("offset", self.rows, self.columns, self.setting.hardware)
         return offsets * (-self.length / totals[:, None])
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.arrays import Floats
-from mutatis.jobs import serial_blas, thread_count
+from mutatis.jobs import serial_blas
 from mutatis.pairwise import gaussian
 from mutatis.pairwise.gaussian.formulas import SLOPE
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import reporting
 from mutatis.transport.checks import as_clouds, as_points, as_weights, positive, require_sweepable
 from mutatis.transport.entropic.annealing import Solver
@@ -65,10 +66,12 @@ class EntropicCost(Loss):
         tolerance: float = TOLERANCE,
         max_sweeps: int = MAX_SWEEPS,
         n_jobs: int | None = None,
+        device: str = "cpu",
         progress: bool = True,
     ) -> None:
         super().__init__(y)
-        self._setting = checked_setting(epsilon, marginal_penalty, tolerance, n_jobs)
+        hardware = Hardware.of(n_jobs, device)
+        self._setting = checked_setting(epsilon, marginal_penalty, tolerance, hardware)
         self._y = side(self._points, y_weights, "y_weights", self._setting)
         self._max_sweeps, self._progress = max_sweeps, progress
         self._start: Floats | None = None
@@ -123,10 +126,11 @@ class GaussianMMD(Loss):
         *,
         bandwidth: float,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(y)
         self._length = positive(bandwidth, "bandwidth") * math.sqrt(SLOPE)
-        self._threads = thread_count(n_jobs)
+        self._hardware = Hardware.of(n_jobs, device)
         self._centre = self._points.mean(axis=0)
         self._y = self._measure(self._points, as_weights(y_weights, len(self._points), "y_weights"))
 
@@ -147,7 +151,7 @@ class GaussianMMD(Loss):
         # The value is a small difference of large sums, so it needs doubles.
         rows = gaussian.pack(x.points, dtype=np.float64)
         columns = gaussian.pack(y.points, levels=np.log2(y.masses), dtype=np.float64).as_columns()
-        totals, offsets = gaussian.sums("offset", rows, columns, self._threads)
+        totals, offsets = gaussian.sums("offset", rows, columns, self._hardware)
         return float(x.masses @ totals), offsets
 
 

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
-from mutatis.jobs import serial_blas, thread_count
+from mutatis.jobs import serial_blas
 from mutatis.pairwise import gaussian
 from mutatis.pairwise.duplicates import lots
+from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import reporting
 from mutatis.transport.checks import as_clouds, as_points, as_weights, positive, require_sweepable
 from mutatis.transport.entropic.annealing import Solver
@@ -101,8 +102,9 @@ class EntropicPlan:
     def draw(self, points: ArrayLike, count: int, random_state: int = 0) -> Ints:
         """For each point, `count` rows of y drawn by the plan. Equal points get equal draws."""
         asked, kernel = self._kernel(points)
-        chances = lots(asked.measure.points, random_state)
-        drawn = gaussian.draw(kernel.rows, kernel.columns, self._setting.threads, chances, count)
+        # Of the points as given: the last bits of a centre vary with the processor.
+        chances = lots(as_points(points, "points"), random_state)[asked.measure.rows]
+        drawn = gaussian.draw(kernel.rows, kernel.columns, self._setting.hardware, chances, count)
         return self._y.measure.rows[drawn][np.argsort(asked.measure.rows)]
 
     def dense(self) -> Floats:
@@ -148,13 +150,14 @@ def sinkhorn(
     max_sweeps: int = MAX_SWEEPS,
     start: EntropicPlan | None = None,
     n_jobs: int | None = None,
+    device: str = "cpu",
     progress: bool = True,
 ) -> EntropicPlan:
     """Minimise the cost |x - y|^2 plus `epsilon` times KL(plan | a x b), in linear memory.
 
     Parameters
     ----------
-    x, y, x_weights, y_weights, n_jobs, progress
+    x, y, x_weights, y_weights, n_jobs, device, progress
         As in `solve`.
     epsilon : float
         In units of squared distance. Partners are blurred over about its square root.
@@ -181,7 +184,7 @@ def sinkhorn(
     """
     same, (x, y) = x is y, as_clouds(x, y)
     require_sweepable(x, y)
-    setting = checked_setting(epsilon, marginal_penalty, tolerance, n_jobs)
+    setting = checked_setting(epsilon, marginal_penalty, tolerance, Hardware.of(n_jobs, device))
     with reporting("Solving entropic transport", progress) as report, serial_blas():
         source = side(x, x_weights, "x_weights", setting)
         itself = same and x_weights is y_weights
@@ -193,7 +196,7 @@ def sinkhorn(
 
 
 def checked_setting(
-    epsilon: float, marginal_penalty: float | None, tolerance: float, n_jobs: int | None
+    epsilon: float, marginal_penalty: float | None, tolerance: float, hardware: Hardware
 ) -> Setting:
     penalty = (
         math.inf if marginal_penalty is None else positive(marginal_penalty, "marginal_penalty")
@@ -202,7 +205,7 @@ def checked_setting(
         positive(epsilon, "epsilon"),
         penalty,
         positive(tolerance, "tolerance"),
-        thread_count(n_jobs),
+        hardware,
     )
 
 
