@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import narwhals as nw
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats, Ints
 from mutatis.causal.structural import building
 from mutatis.causal.structural.cells import plain_values, written
@@ -234,13 +234,6 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         require_columns(frame, needed, "it is in the graph")
         cells = {name: network.columns[name].read(frame.get_column(name)) for name in needed}
         return frame, network, cells, read_intervention(network, do, len(frame), frame, cells)
-
-
-def whole_number(name: str, value: Any, least: int, most: float = np.inf) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        limit = f" to {most:,}" if most < np.inf else ""
-        raise InputError(f"{name} is {value!r}. Give a whole number from {least}{limit}.")
-    return int(value)
 
 
 def _settings(do: Any) -> Mapping[str, Any]:

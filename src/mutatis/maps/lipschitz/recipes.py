@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from mutatis.arguments import whole_number
 from mutatis.errors import InputError
 
 IDEAS = ("gaussian", "bound", "plan", "potential", "schedule", "stop")
@@ -30,10 +31,9 @@ class Recipe:
             raise InputError(
                 f'recipe is {recipe!r}. Give "auto", "plain", or a list of some of {list(IDEAS)}.'
             )
-        if not isinstance(steps, Integral) or not 0 <= int(steps) <= _MOST_STEPS:
-            raise InputError(f"steps is {steps!r}. Give a whole number from 0 to {_MOST_STEPS:,}.")
+        steps = whole_number("steps", steps, 0, _MOST_STEPS)
         lipschitz = None if lipschitz is None else _factor("lipschitz", lipschitz)
-        return cls(frozenset(ideas), lipschitz, _factor("penalty", penalty), int(steps))
+        return cls(frozenset(ideas), lipschitz, _factor("penalty", penalty), steps)
 
     @property
     def displaces(self) -> bool:
