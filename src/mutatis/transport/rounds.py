@@ -19,7 +19,8 @@ from mutatis.transport.warm_start import Solution, Start
 MOST_ROUNDS = 500
 SMALL_PROBLEM = 20_000  # pairs
 _SMALL_SIDE = 64
-_NEW_PARTNERS = 6
+_NEW_PARTNERS = 8
+_UNSETTLED = 0.05  # of the rows of a coarse level, when it is good enough
 _PIVOT_SLICE = 30_000_000  # steps between two looks at Ctrl-C: about a tenth of a second
 _MOST_SLICES = 1_000_000
 _COST_PRECISION = 2.0**-44
@@ -51,7 +52,7 @@ class Solver:
         complete = n * m <= SMALL_PROBLEM
         start = warm_start.from_nothing(costs) if complete else self._guess(costs, rows, columns)
         basis = _Basis(rows.masses, columns.masses, start, self.report)
-        basis.place_all_mass(start.doubt / 16)
+        basis.place_all_mass(start.spans / 16)
         if complete:
             return basis.solution(float(basis.arcs.slack.min()))
         for round_number in range(1, MOST_ROUNDS + 1):
@@ -63,7 +64,7 @@ class Solver:
             )
             least = lists[0].reduced[:, 0]
             unsettled = np.count_nonzero(least < -basis.tolerance)
-            if unsettled <= (0 if certify else 0.3 * n):
+            if unsettled <= (0 if certify else _UNSETTLED * n):
                 return basis.solution(float(least.min()))
             basis.stage = f"{n:,} x {m:,} points, round {round_number}, {unsettled:,} to improve"
             kept = still_promising(basis.arcs, costs.shape)
@@ -90,17 +91,17 @@ class _Basis:
         self.stage = f"{len(supply):,} x {len(demand):,} points"
         self.cost_tolerance = self.tolerance = _cost_tolerance(start.arcs.cost, self.root)
 
-    def place_all_mass(self, penalty: float) -> None:
+    def place_all_mass(self, penalties: Floats) -> None:
         """Raise the price of passing through the root, step by step, until nothing does.
 
         Small steps keep the potentials near their guess, and the tree in small, quick pieces.
         """
         tree = self.tree
-        while (unplaced := (tree.parent == self.root) & (tree.flow > 0)).any():
-            tree.cost[unplaced] += penalty
+        while len(unplaced := np.flatnonzero((tree.parent == self.root) & (tree.flow > 0))):
+            tree.cost[unplaced] += penalties[unplaced]
             self.optimise()
-            penalty *= 4
-            if penalty > 1e20:
+            penalties = 4 * penalties
+            if penalties.min() > 1e20:
                 raise _no_proof()
         # Only rows hang from the root now. Take the penalties back out of the potentials.
         tree.cost[:-1][tree.parent[:-1] == self.root] -= _middle(tree.potentials[: tree.n_rows, 0])

@@ -16,16 +16,18 @@ from mutatis.transport.candidates import all_arcs, arcs_between, shortlisted
 from mutatis.transport.masses import Flows, share_out
 from mutatis.transport.simplex import Arcs
 
-_PARTNERS = 8
+_PARTNERS = 5
 _BLUR = 0.15
-_BALANCING_STEPS = 60
+_BALANCING_STEPS = 30
 _OVER_RELAXATION = 0.8
+_SPAN_RANGE = 0.3, 100.0  # in doubts
 
 
 class Start(NamedTuple):
     arcs: Arcs  # some plan is feasible on these
     potentials: Floats  # rows, then columns
     doubt: float  # how far off a potential may well be
+    spans: Floats  # the same for each point: more where points lie far apart
 
 
 class Solution(NamedTuple):
@@ -37,7 +39,8 @@ class Solution(NamedTuple):
 def from_nothing(costs: Costs) -> Start:
     """Every arc, for problems so small that a guess would cost more than it saves."""
     arcs = all_arcs(costs)
-    return Start(arcs, np.zeros(sum(costs.shape)), 16 * float(np.abs(arcs.cost).max()) or 1.0)
+    nodes, doubt = sum(costs.shape), 16 * float(np.abs(arcs.cost).max()) or 1.0
+    return Start(arcs, np.zeros(nodes), doubt, np.full(nodes, doubt))
 
 
 def from_coarse(
@@ -57,11 +60,12 @@ def from_coarse(
     arcs = arcs_between(costs, *shortlisted(*lists), (inherited.rows, inherited.columns))
 
     spans = np.concatenate([side.reduced[:, -1] - side.reduced[:, 0] for side in lists])
-    spans = spans[spans > 0] if spans.any() else np.ones(1)
-    doubt = float(np.minimum(spans, np.quantile(spans, 0.9)).mean())
+    untied = spans[spans > 0] if spans.any() else np.ones(1)
+    doubt = float(np.minimum(untied, np.quantile(untied, 0.9)).mean())
+    spans = doubt * np.clip(spans / doubt, *_SPAN_RANGE)
     masses = np.concatenate([rows.weights, columns.weights]) / rows.weights.sum()
     potentials = np.concatenate([u + lists[0].reduced[:, 0], v])
-    return Start(arcs, _balanced(arcs, potentials, masses, n, _BLUR * doubt), doubt)
+    return Start(arcs, _balanced(arcs, potentials, masses, n, _BLUR * doubt), doubt, spans)
 
 
 def _balanced(arcs: Arcs, potentials: Floats, masses: Floats, n_rows: int, blur: float) -> Floats:
