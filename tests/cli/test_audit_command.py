@@ -104,3 +104,19 @@ def test_help_loads_no_numerical_library(arguments):
     code = f"import sys, mutatis.cli as c; c.main({arguments}); sys.exit('numpy' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert b"Usage: mutatis" in done.stdout
+
+
+@pytest.mark.parametrize("bar", ["--threshold 600", ""])
+def test_a_trained_model_is_audited_by_its_own_predictions(run, loans, bar):
+    run(f"train loans.csv --group sex --outcome score {bar} --strength 4 --out fair")
+    run("predict loans.csv --model fair/model.mutatis --out said.csv")
+    assert run("audit loans.csv --group sex --model fair/model.mutatis --out audit").code == 0
+    groups = json.loads(Path("audit/summary.json").read_text())["groups"]
+    means = pd.read_csv("said.csv")["prediction"].groupby(loans["sex"]).mean()
+    assert {name: group["mean"] for name, group in groups.items()} == pytest.approx(dict(means))
+
+
+def test_a_pickle_is_not_opened_and_the_way_out_is_given(run):
+    done = run("audit loans.csv --group sex --model lender.joblib --out audit")
+    assert done.code == 2
+    assert "joblib.load('lender.joblib')" in done.err

@@ -8,7 +8,7 @@ def test_women_move_and_men_stay(run, loans):
     code, out, _ = run(f"{MOVE} --rule shift --feature income")
     moved, men = pd.read_csv("moved.csv"), loans.sex == "Male"
     assert code == 0
-    assert "Wrote 200 of 200 rows" in out
+    assert "with 200 rows" in out
     assert set(moved.sex) == {"Male"}
     assert list(moved.applicant) == list(loans.applicant)
     assert moved[men].to_numpy().tolist() == loans[men].to_numpy().tolist()

@@ -82,3 +82,13 @@ def test_mistakes_are_named_and_write_nothing(run, options, message):
 def test_an_input_is_never_overwritten(run, out):
     done = run(f"recourse loans.csv --model rule.py:decide --fixed sex --out {out}")
     assert "would overwrite" in done.err
+
+
+def test_one_person_is_advised_as_in_the_whole_file(run, loans):
+    run(f"{COMMAND} --fixed sex")
+    everyone = pd.read_csv("answers.csv")
+    refused = everyone.query("cost > 0").iloc[3]
+    done = run(f"{COMMAND} --fixed sex --person {refused['applicant']}")
+    assert pd.read_csv("answers.csv")["explanation"].tolist() == [refused["explanation"]]
+    assert "Wrote answers.csv, with 1 row." in done.out
+    assert "Nobody has 'B1'" in run(f"{COMMAND} --fixed sex --person B1").err

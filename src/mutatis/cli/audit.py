@@ -1,13 +1,13 @@
 """mutatis audit, and mutatis demo."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from mutatis.cli.model_files import load_model, model_path
+from mutatis.cli.model_files import model_path
 from mutatis.cli.options import Switch, TableOptions, Text, Values, on_cluster
+from mutatis.cli.printing import note, wrote_files
 
 BELOW_THE_RATIO = 1
 
@@ -39,7 +39,8 @@ def audit(
     outcome
         The column to audit. Give this or --model.
     model
-        FILE.py:NAME, a fitted estimator or a function of a pandas table. The file is run.
+        FILE.py:NAME, a fitted estimator or a function of a pandas table (the file is run), or the
+        model.mutatis that `mutatis train` wrote.
     favorable
         The good decision. Repeatable.
     threshold
@@ -57,7 +58,6 @@ def audit(
     """
     import mutatis
     from mutatis.files import LoadedTable, refuse_other_folder, refuse_overwrite
-    from mutatis.formats import joined, printable
     from mutatis.report.source import Source
     from mutatis.report.wording import Wording
     from mutatis.result import FILES, FOLDER_FILES
@@ -68,12 +68,13 @@ def audit(
     if file.is_dir():
         refuse_other_folder(out / names[-1])
     method = options.counterfactual_method()
+    decider = options.load(model) if model else None
     with on_cluster(options.cluster):
         table = options.open_folder(file, options.n_jobs) if file.is_dir() else options.read(file)
         result = mutatis.audit(
             table.frame if isinstance(table, LoadedTable) else table,
             outcome=outcome,
-            model=load_model(model) if model else None,
+            model=decider,
             favorable=favorable,
             threshold=threshold,
             lower_is_better=lower_is_better,
@@ -87,12 +88,12 @@ def audit(
     if isinstance(table, LoadedTable):
         result.source = Source(table.sha256, file.name)
     result.save(out, inputs=inputs)
-    report, *others = names
-    print(f"{result}\n\nWrote {printable(str(out / report))}, with {joined(others)} beside it.")
+    print(result)
+    wrote_files(out, names)
     if fail_under is None or result.reaches_impact_ratio(fail_under):
         return 0
-    why = printable(Wording(result.findings).lowest_ratio())
-    print(f"mutatis: --fail-under {fail_under:g} is not met. {why}", file=sys.stderr)
+    why = Wording(result.findings).lowest_ratio()
+    note(f"mutatis: --fail-under {fail_under:g} is not met. {why}")
     return BELOW_THE_RATIO
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mutatis.cli.options import Switch, TableOptions, on_cluster
+from mutatis.cli.printing import show, wrote_rows
 
 
 def counterfactuals(
@@ -39,6 +40,7 @@ def counterfactuals(
     """
     from mutatis.counterfactuals.methods import counterfactual_model
     from mutatis.files import csv_text, refuse_overwrite, write_files
+    from mutatis.report.text import column_lines
 
     inputs = options.inputs(file, rows)
     refuse_overwrite([out], inputs)
@@ -55,11 +57,7 @@ def counterfactuals(
     with on_cluster(options.cluster):
         moved = (model.counterparts if counterparts else model.counterfactuals)(wanted, to)
     write_files({out: csv_text(moved)}, inputs=inputs)
-
-    from mutatis.formats import printable
-    from mutatis.report.text import column_lines
-
-    print(*map(printable, column_lines(model.columns_)), sep="\n")
+    show(*column_lines(model.columns_))
     if len(moved) < total:
         print(f"Rows left out: {total - len(moved):,} (unknown group, or no counterpart).")
-    print(f"Wrote {len(moved):,} of {total:,} rows in {out}.")
+    wrote_rows(out, len(moved))

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from mutatis.cli.options import Cluster, FileOptions, Several, Text, on_cluster
+from mutatis.cli.options import Cluster, FileOptions, Seed, Several, Text, on_cluster
+from mutatis.cli.printing import wrote_files
 
 Method = Literal[
     "doubly-robust",
@@ -36,7 +37,7 @@ def effect(
     bandwidth: float | None = None,
     trim: float | None = None,
     level: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     out: Path | None = None,
     cluster: Cluster = None,
     options: FileOptions | None = None,
@@ -78,15 +79,12 @@ def effect(
         Leave out rows with less than this chance of being in a group that they need.
     level
         Of the interval.
-    random_state
-        Seeds every random choice.
     out
-        A folder for the estimate, the balance table and plot, and each row's weight.
+        The folder for the results. Without it, the findings are only printed.
     """
     from mutatis.causal import effects
     from mutatis.causal.effects.result import FILES
     from mutatis.files import refuse_overwrite
-    from mutatis.formats import joined, printable
 
     options = options or FileOptions()
     inputs = options.inputs(file)
@@ -115,4 +113,4 @@ def effect(
     print(result)
     if out:
         result.save(out, inputs=inputs)
-        print(f"\nWrote {joined(FILES)} in {printable(str(out))}.")
+        wrote_files(out, FILES)

@@ -7,6 +7,8 @@ from typing import Any
 
 from mutatis.errors import InputError
 
+_PICKLES = (".joblib", ".pickle", ".pkl")
+
 
 class SavedModel:
     """What `mutatis train` wrote, reading tables as `mutatis predict` does."""
@@ -37,15 +39,25 @@ def is_python(address: str) -> bool:
 
 
 def model_path(address: str) -> Path:
-    path, _, name = address.rpartition(":")
-    if not path.endswith(".py") or not name.isidentifier():
+    path, _, name = address.rpartition(":") if is_python(address) else (address, "", "")
+    if is_python(address) and not (path.endswith(".py") and name.isidentifier()):
         raise InputError(f"--model is {address!r}. Write it as FILE.py:NAME.")
+    if Path(path).suffix in _PICKLES:
+        raise InputError(
+            f"{path!r} is a pickle, which can run any code. If you trust it, write "
+            f"`import joblib; model = joblib.load({path!r})` in model.py, and give "
+            "--model model.py:model."
+        )
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path!r}. Check the path.")
     return Path(path)
 
 
 def load_model(address: str) -> Any:
+    return _run_file(address) if is_python(address) else SavedModel(model_path(address))
+
+
+def _run_file(address: str) -> Any:
     import cloudpickle
 
     path, name = model_path(address), address.rpartition(":")[2]

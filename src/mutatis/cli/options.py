@@ -1,14 +1,14 @@
 """The options that every command on a table shares."""
 
-import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
-from mutatis.cli.model_files import load_model, model_path
+from mutatis.cli.model_files import SavedModel, is_python, load_model, model_path
+from mutatis.cli.printing import note
 from mutatis.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,12 +16,25 @@ if TYPE_CHECKING:
     from mutatis.files import LoadedTable
     from mutatis.files.folders import Folder
 
+# The panels of --help, after the command's own options.
+COLUMNS, READING, GRAPH, RUNNING = (
+    Parameter(group=Group.create_ordered(title))
+    for title in ("Groups and columns", "Reading files", "Causal graph", "Running")
+)
+
 Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+Seed = Annotated[int, RUNNING, Parameter(help="Seeds every random choice.")]
+Jobs = Annotated[int | None, RUNNING, Parameter(help="How many threads. By default, every core.")]
+Device = Annotated[
+    str, RUNNING, Parameter(help="A PyTorch device for pairwise work, such as cuda.")
+]
 Cluster = Annotated[
-    str | None, Parameter(help="The address of a Dask scheduler to run independent work on.")
+    str | None,
+    RUNNING,
+    Parameter(help="The address of a Dask scheduler to run independent work on."),
 ]
 Method = Literal[
     "transport",
@@ -54,22 +67,29 @@ class FileOptions:
         A TOML file of these options, such as id = "applicant". The command line wins over it.
     """
 
-    id: str | None = None
-    categorical: Several = None
-    sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
-    dayfirst: bool | None = None
-    config: Annotated[Path | None, Parameter(allow_config=False)] = None
+    id: Annotated[str | None, COLUMNS] = None
+    categorical: Annotated[Several, COLUMNS] = None
+    sheet: Annotated[str | None, READING] = None
+    decimal: Annotated[Literal[".", ","] | None, READING] = None
+    dayfirst: Annotated[bool | None, READING] = None
+    config: Annotated[Path | None, RUNNING, Parameter(allow_config=False)] = None
 
     def inputs(self, *paths: Path | None) -> list[Path]:
         """The files that a command reads, and so must never write over."""
         return [path for path in (*paths, self.config) if path]
 
+    def load(self, address: str) -> Any:
+        """The model that --model names. Load it first: it says which columns hold codes."""
+        model = load_model(address)
+        if isinstance(model, SavedModel):
+            self.categorical = [*model.coded_columns, *(self.categorical or [])]
+        return model
+
     def read(self, path: Path, need_names: bool = True) -> "LoadedTable":
         from mutatis.files import read_table
 
         table = read_table(path, sheet=self.sheet, need_names=need_names, **self._reading())
-        _show(table.notes)
+        note(*table.notes)
         return table
 
     def open_folder(self, path: Path, n_jobs: int | None) -> "Folder":
@@ -80,7 +100,7 @@ class FileOptions:
             raise InputError(f"{str(path)!r} is a folder, so it has no sheets. Drop --sheet.")
         with reporting("Reading"):
             folder = open_folder(path, n_jobs=n_jobs, **self._reading())
-        _show(folder.notes)
+        note(*folder.notes)
         return folder
 
     def _reading(self) -> dict[str, Any]:
@@ -103,15 +123,13 @@ class CausalOptions(FileOptions):
         FILE.py:NAME, a causal.SCM written in Python, in place of --edge. The file is run.
     order
         COLUMN=LOW,MIDDLE,HIGH gives a category column an order. Repeatable.
-    random_state
-        Seeds every random choice.
     """
 
-    edge: Several = None
-    mechanism: Several = None
-    scm: str | None = None
-    order: Several = None
-    random_state: int = 0
+    edge: Annotated[Several, GRAPH] = None
+    mechanism: Annotated[Several, GRAPH] = None
+    scm: Annotated[str | None, GRAPH] = None
+    order: Annotated[Several, COLUMNS] = None
+    random_state: Seed = 0
 
     def inputs(self, *paths: Path | None) -> list[Path]:
         return super().inputs(*paths, self._scm_path())
@@ -146,12 +164,14 @@ class CausalOptions(FileOptions):
         return dict.fromkeys(columns, general[0]) | chosen if chosen else general[0]
 
     def _scm_path(self) -> Path | None:
-        try:
-            return model_path(self.scm) if self.scm else None
-        except InputError:
-            raise InputError(
-                f"--scm is {self.scm!r}. Write it as FILE.py:NAME, for a file that exists."
-            ) from None
+        if not self.scm:
+            return None
+        with suppress(InputError):
+            if is_python(self.scm):
+                return model_path(self.scm)
+        raise InputError(
+            f"--scm is {self.scm!r}. Write it as FILE.py:NAME, for a file that exists."
+        )
 
 
 @Parameter(name="*")
@@ -180,24 +200,20 @@ class TableOptions(CausalOptions):
         COLUMN=2 doubles a column's differences in the distance. Repeatable.
     method
         The counterfactual model. "structural" needs --edge or --scm.
-    n_jobs
-        Threads for pairwise work. By default, every core.
-    device
-        A PyTorch device for pairwise work, such as cuda.
     """
 
     group: Annotated[list[str], Parameter(negative=(), json_list=False)]
-    ignore: Several = None
-    hold: Several = None
-    feature: Several = None
-    weights: str | None = None
-    cut: Several = None
-    compare: Values = None
-    scale: Literal["robust", "standard", "rank", "none"] = "robust"
-    column_weight: Several = None
+    ignore: Annotated[Several, COLUMNS] = None
+    hold: Annotated[Several, COLUMNS] = None
+    feature: Annotated[Several, COLUMNS] = None
+    weights: Annotated[str | None, COLUMNS] = None
+    cut: Annotated[Several, COLUMNS] = None
+    compare: Annotated[Values, COLUMNS] = None
+    scale: Annotated[Literal["robust", "standard", "rank", "none"], COLUMNS] = "robust"
+    column_weight: Annotated[Several, COLUMNS] = None
     method: Method = "transport"
-    n_jobs: int | None = None
-    device: str = "cpu"
+    n_jobs: Jobs = None
+    device: Device = "cpu"
     cluster: Cluster = None
 
     def counterfactual_method(self) -> Any:
@@ -237,13 +253,6 @@ def on_cluster(address: str | None) -> AbstractContextManager[None]:
     import mutatis
 
     return nullcontext() if address is None else mutatis.cluster(address)
-
-
-def _show(notes: tuple[str, ...]) -> None:
-    from mutatis.formats import printable
-
-    for note in notes:
-        print(printable(note), file=sys.stderr)
 
 
 def assignments(option: str, settings: list[str] | None, form: str = "VALUE") -> dict[str, str]:

@@ -1,9 +1,9 @@
 """mutatis predict."""
 
-import sys
 from pathlib import Path
 
 from mutatis.cli.options import FileOptions
+from mutatis.cli.printing import note, wrote_rows
 
 
 def predict(
@@ -27,7 +27,6 @@ def predict(
     """
     from mutatis import predicting
     from mutatis.files import csv_text, refuse_overwrite, write_files
-    from mutatis.formats import printable
 
     options = options or FileOptions()
     inputs = options.inputs(file, model)
@@ -36,6 +35,5 @@ def predict(
     options.categorical = [*predicting.coded_columns(estimator), *(options.categorical or [])]
     table, notes = predicting.predict(estimator, options.read(file).frame, options.id)
     write_files({out: csv_text(table)}, inputs=inputs)
-    for note in notes:
-        print(printable(note), file=sys.stderr)
-    print(f"Wrote {len(table):,} predictions in {printable(str(out))}.")
+    note(*notes)
+    wrote_rows(out, len(table))

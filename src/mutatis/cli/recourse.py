@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from mutatis.cli.model_files import SavedModel, is_python, load_model, model_path
+from mutatis.cli.model_files import model_path
 from mutatis.cli.options import (
     CausalOptions,
     Cluster,
@@ -18,6 +18,7 @@ from mutatis.cli.options import (
     on_cluster,
     value_lists,
 )
+from mutatis.cli.printing import show, wrote_rows
 from mutatis.errors import InputError
 
 _SHOWN_ANSWERS = 3
@@ -78,7 +79,7 @@ class RecourseOptions(CausalOptions):
     change_cost: float = 0.0
     max_changes: int | None = None
     plausibility: float | None = None
-    answers: int = 1
+    answers: Annotated[int, Parameter(alias="--n-answers")] = 1
     indirect: Several = None
     count_consequences: Switch = False
     ignore: Several = None
@@ -108,6 +109,7 @@ def recourse(
     *,
     model: str,
     out: Path,
+    person: Values = None,
     data: Path | None = None,
     group: Several = None,
     reference: Text = None,
@@ -126,6 +128,8 @@ def recourse(
         model.mutatis that `mutatis train` wrote.
     out
         The CSV file to write.
+    person
+        Advise only the person with this --id. Repeatable.
     data
         A file of people like them, which gives each column its scale and values. By default, FILE.
     group
@@ -138,18 +142,15 @@ def recourse(
     import mutatis
     from mutatis.explaining.answers import summary
     from mutatis.files import csv_text, refuse_overwrite, write_files
-    from mutatis.formats import printable
 
     options = options or RecourseOptions()
     _check_roles(options, group, bool(reference or cut))
-    inputs = options.inputs(file, data, model_path(model) if is_python(model) else Path(model))
+    inputs = options.inputs(file, data, model_path(model))
     refuse_overwrite([out], inputs)
-    decider = load_model(model) if is_python(model) else SavedModel(Path(model))
-    if isinstance(decider, SavedModel):
-        options.categorical = [*decider.coded_columns, *(options.categorical or [])]
+    decider = options.load(model)
     settings, rows = options.settings(), options.read(file).frame
     settings["data"] = options.read(data).frame if data else rows
-    rows = _typed_like(rows, settings["data"])
+    rows = _typed_like(_chosen(rows, options.id, person) if person else rows, settings["data"])
     if options.edge or options.scm or options.mechanism:
         settings["scm"] = options.causal_model().fit(settings["data"])
     with on_cluster(cluster):
@@ -160,8 +161,16 @@ def recourse(
         else:
             answers, comparison = mutatis.recourse(decider, rows, **settings), []
     write_files({out: csv_text(answers)}, inputs=inputs)
-    lines = [*summary(answers, rows, _SHOWN_ANSWERS), *comparison, "", f"Wrote {out}."]
-    print(*map(printable, lines), sep="\n")
+    show(*summary(answers, rows, _SHOWN_ANSWERS), *comparison)
+    wrote_rows(out, len(answers))
+
+
+def _chosen(rows: Any, id: str | None, people: list[str]) -> Any:
+    if id is None or id not in rows:
+        raise InputError("--person names an identifier. Give its column in FILE as --id COLUMN.")
+    if unknown := sorted(set(people) - set(rows[id])):
+        raise InputError(f"Nobody has {unknown[0]!r} in column {id!r}. Check --person.")
+    return rows[rows[id].isin(people)]
 
 
 def _typed_like(rows: Any, data: Any) -> Any:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mutatis.cli.options import FileOptions, Several, Switch
+from mutatis.cli.options import Device, FileOptions, Jobs, Seed, Several, Switch
+from mutatis.cli.printing import show, wrote_files
 from mutatis.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ def register(
     steps: int = 4,
     start: Literal["gaussian", "shift", "identity"] = "gaussian",
     held_out: float = 0.2,
-    random_state: int = 0,
-    n_jobs: int | None = None,
-    device: str = "cpu",
+    random_state: Seed = 0,
+    n_jobs: Jobs = None,
+    device: Device = "cpu",
 ) -> None:
     """Carry one shape onto another by a smooth, invertible flow.
 
@@ -70,17 +71,10 @@ def register(
         What a straight first leg matches: means and covariances, means, or nothing.
     held_out
         The share of points kept from a trial fit, to judge it. 0 skips the trial.
-    random_state
-        Seeds every random choice.
-    n_jobs
-        Threads for pairwise work. By default, every core.
-    device
-        A PyTorch device for pairwise work, such as cuda.
     """
     from mutatis import registering
     from mutatis.files import refuse_overwrite, write_files
     from mutatis.files.shapes import SUFFIXES, read_shape
-    from mutatis.formats import printable
     from mutatis.maps import FlowMap
 
     files = options or FileOptions()
@@ -113,6 +107,6 @@ def register(
     )
     contents = registering.register(flow, own, other, animate)
     write_files({out / name: content for name, content in contents.items()}, inputs=inputs)
-    print(printable(f"Moved {len(own.table):,} points along {', '.join(own.axes)}."))
+    show(f"Moved {len(own.table):,} points along {', '.join(own.axes)}.")
     print(flow.diagnostic_ or "No points were held out, so the fit was not judged.")
-    print(f"Wrote {', '.join(contents)} in {out}.")
+    wrote_files(out, contents)

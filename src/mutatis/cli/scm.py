@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from mutatis.cli.options import CausalOptions, Several, Text, assignments
+from mutatis.cli.printing import show, wrote_files
 from mutatis.errors import InputError
 
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
@@ -47,7 +48,6 @@ def scm(
     """
     from mutatis.cli.scm_results import FILES, Results
     from mutatis.files import refuse_overwrite, write_files
-    from mutatis.formats import printable
     from mutatis.tables.frames import as_frame, as_list, require_columns
 
     options, settings = options or CausalOptions(), assignments("--do", do)
@@ -76,5 +76,6 @@ def scm(
         results.compare(table, group, to, options.id)
     if out:
         write_files({out / name: data for name, data in results.files.items()}, inputs=inputs)
-        results.notes.append(f"Wrote {', '.join(results.files)} in {out}.")
-    print(*map(printable, "\n\n".join(results.notes).split("\n")), sep="\n")
+    show(*"\n\n".join(results.notes).split("\n"))
+    if out and results.files:
+        wrote_files(out, results.files)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from mutatis.cli.options import Switch, TableOptions, Text, on_cluster
+from mutatis.cli.printing import wrote_files
 
 
 def train(
@@ -67,7 +68,6 @@ def train(
     """
     from mutatis import fitting
     from mutatis.files import refuse_overwrite
-    from mutatis.formats import printable
 
     inputs = options.inputs(file)
     refuse_overwrite([out / name for name in fitting.FILES], inputs)
@@ -91,5 +91,5 @@ def train(
     if options.scm:  # a model file holds no code, and predicting needs none
         trained.chosen.model.set_params(counterfactuals=options.method)
     trained.save(out, inputs)
-    model, *others = fitting.FILES
-    print(f"{trained}\n\nWrote {printable(str(out / model))}, and {', '.join(others)} beside it.")
+    print(trained)
+    wrote_files(out, fitting.FILES)
