@@ -4,6 +4,7 @@ python -m benchmarks.registration DATA [blobs] [bunny]    (needs pykeops and geo
 """
 
 import argparse
+import sys
 import time
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from mutatis import maps, transport
 
 # The points, the thesis's settings, the peer's evaluations of its objective, and our own effort.
 PROBLEMS = {
-    "blobs": (shapes.blobs, 1000, shapes.BLOBS, 150, {"spacing": 0.3, "tolerance": 0.005}),
-    "bunny": (shapes.sphere_and_bunny, 5000, shapes.BUNNY, 16, {"max_iter": 15}),
+    "blobs": (shapes.blobs, 1000, shapes.BLOBS, 100, {"spacing": 0.3, "tolerance": 0.005}),
+    "bunny": (shapes.sphere_and_bunny, 5000, shapes.BUNNY, 6, {"max_iter": 15}),
 }
 SEED = 7
 
@@ -48,7 +49,8 @@ def peer(x, y, settings, evaluations):
     objective(few, source[:20], target[:20])[0].backward()  # KeOps compiles here
 
     momenta = torch.zeros_like(source, requires_grad=True)
-    options = {"tolerance_grad": 0, "tolerance_change": 0, "line_search_fn": "strong_wolfe"}
+    # No line search, as by default: one stalls early on GeomLoss's inexact values.
+    options = {"tolerance_grad": 0, "tolerance_change": 0}
     optimiser = torch.optim.LBFGS([momenta], max_iter=evaluations, max_eval=evaluations, **options)
     tried = []
 
@@ -61,7 +63,9 @@ def peer(x, y, settings, evaluations):
 
     started = time.perf_counter()
     optimiser.step(closure)
-    _, taken, moved = min(tried, key=lambda attempt: attempt[0])
+    # Where the points fly off, rounding makes the loss negative.
+    _, taken, moved = min((attempt for attempt in tried if attempt[0] > 0), key=lambda a: a[0])
+    print(f"{len(tried)} evaluations took {duration(tried[-1][1])}", file=sys.stderr)
     return taken, peak_megabytes(), moved
 
 
