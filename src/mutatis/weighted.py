@@ -41,6 +41,26 @@ def quantiles(values: Floats, weights: Floats, ranks: Floats) -> Floats:
     return distinct[np.minimum(np.searchsorted(up_to, ranks), len(distinct) - 1)]
 
 
+def sorted_rows(rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each row in rising order, and the share of weight before each position and after the last.
+
+    Under equal weights, one row of shares serves all, and sorting is several times quicker.
+    """
+    rows, count = np.ascontiguousarray(rows), rows.shape[1]
+    if weights.min() == weights.max():
+        return np.sort(rows), np.arange(count + 1)[None] / count
+    order, running = np.argsort(rows), np.zeros((len(rows), count + 1))
+    np.cumsum(weights[order], axis=1, out=running[:, 1:])
+    return np.take_along_axis(rows, order, 1), running / running[:, -1:]
+
+
+def row_quantiles(rows: Floats, weights: Floats, ranks: Floats) -> Floats:
+    """The `quantiles` of each row."""
+    rows, shares = sorted_rows(rows, weights)
+    positions = np.array([np.searchsorted(each[1:-1], ranks) for each in shares])
+    return np.take_along_axis(rows, positions, 1)
+
+
 def unroll(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every position of every range, as (which range, position)."""
     lengths = stops - starts

@@ -56,10 +56,13 @@ def _unlike(
     population: Population, measure: Floats, own: Floats, profiles: Ints, epsilon: float
 ) -> Floats:
     """The share of each profile's people whose outcome is further than epsilon from `own`."""
-    distinct, ranks = np.unique(measure, return_inverse=True)
-    keys = population.profile * len(distinct) + ranks
+    if not len(profiles):
+        return np.empty(0)
+    people = slice(*population.profile_starts[[profiles.min(), profiles.max() + 1]])
+    distinct, ranks = np.unique(measure[people], return_inverse=True)
+    keys = population.profile[people] * len(distinct) + ranks
     order = np.argsort(keys, kind="stable")
-    running = np.append(0.0, np.cumsum(population.weights[order]))
+    running = np.append(0.0, np.cumsum(population.weights[people][order]))
     first, last = (
         np.searchsorted(keys[order], profiles * len(distinct) + rank)
         for rank in (
@@ -152,8 +155,9 @@ def _flip_set(population: Population, people: People, worlds: Worlds, masses: Fl
             np.bincount(side[both, k].astype(int), shares, len(column.levels))
             for side in (own, theirs)
         )
-        for text, step in zip(column.labels, (after - before).tolist(), strict=True):
-            found[f"{column.name} = {text}"] = step, step, step
+        steps = after - before
+        for level in np.sort(np.argsort(-np.abs(steps), kind="stable")[:_SHOWN_DIFFERENCES]):
+            found[f"{column.name} = {column.labels[level]}"] = (steps[level],) * 3
     largest = sorted(found, key=lambda name: -abs(found[name][1]))[:_SHOWN_DIFFERENCES]
     views = ({name: float(found[name][view]) for name in largest} for view in range(3))
     return FlipSet(share, *views)

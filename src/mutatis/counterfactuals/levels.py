@@ -1,12 +1,12 @@
 """Change categories and coarse numbers no more than the two distributions require."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
+from scipy.special import chdtrc
 
 from mutatis import transport, weighted
 from mutatis.arrays import Floats, Ints
@@ -21,17 +21,23 @@ _STRONG_DEPENDENCE = 0.3  # Cramér's V
 _ROWS_PER_COMBINATION = 15
 _MOST_PAIRED_COLUMNS = 60
 _BALANCING_STEPS = 30
+_FEW_COMBINATIONS = 32
 
 
-class Sample(NamedTuple):
-    values: Floats
-    weights: Floats
-    numbers: Floats  # the continuous columns, encoded
+class Sample:
+    def __init__(self, values: Floats, weights: Floats, numbers: Floats) -> None:
+        """`numbers` are the continuous columns, encoded."""
+        self.values, self.weights = values, weights
+        spreads = numbers.std(axis=0)
+        # To z-scores within this sample, in which the two groups' numbers are comparable.
+        self.standardise = partial(
+            _z_scores, numbers.mean(axis=0), np.where(spreads > 0, spreads, 1.0)
+        )
+        self.z_scores = self.standardise(numbers)
 
-    def standardiser(self) -> Callable[[Floats], Floats]:
-        """To z-scores within this sample, in which the two groups' numbers are comparable."""
-        spreads = self.numbers.std(axis=0)
-        return partial(_z_scores, self.numbers.mean(axis=0), np.where(spreads > 0, spreads, 1.0))
+    @cached_property
+    def gram(self) -> Floats:
+        return self.z_scores.T @ self.z_scores
 
 
 def _z_scores(centres: Floats, spreads: Floats, numbers: Floats) -> Floats:
@@ -61,12 +67,16 @@ def dependent_blocks(columns: list[int], own: Sample, other: Sample) -> list[lis
 def _dependence(a: Ints, b: Ints) -> float:
     """Cramér's V, less what chance gives."""
     rows, columns = np.bincount(a), np.bincount(b)
-    cells, counts = np.unique(a * len(columns) + b, return_counts=True)
+    if len(rows) * len(columns) <= len(a):
+        cells = np.flatnonzero(table := np.bincount(a * len(columns) + b))
+        counts = table[cells]
+    else:
+        cells, counts = np.unique(a * len(columns) + b, return_counts=True)
     freedoms = np.count_nonzero(rows) - 1, np.count_nonzero(columns) - 1
     if not min(freedoms):
         return 0.0
     excess = (counts**2 / (rows[cells // len(columns)] * columns[cells % len(columns)])).sum() - 1
-    chance = np.prod(freedoms)
+    chance = freedoms[0] * freedoms[1]
     return float(
         np.sqrt(max(0, excess - (chance + 3 * np.sqrt(2 * chance)) / len(a)) / min(freedoms))
     )
@@ -81,10 +91,14 @@ class LevelCoupling:
 
     def __init__(self, columns: list[int], encoder: Encoder, own: Sample, other: Sample) -> None:
         self.columns, self.encoder, self.own, self.other = columns, encoder, own, other
-        values = np.vstack([own.values, other.values])
-        kept, labels = distinct_rows(values[:, columns])
-        self.combinations = values[kept]
-        self.own_labels, self.other_labels = np.split(labels, [len(own.values)])
+        kept, labels = distinct_rows(np.vstack([own.values[:, columns], other.values[:, columns]]))
+        split = len(own.values)
+        self.combinations = np.where(
+            (kept < split)[:, None],
+            own.values[np.minimum(kept, split - 1)],
+            other.values[np.maximum(kept - split, 0)],
+        )
+        self.own_labels, self.other_labels = labels[:split], labels[split:]
         self.masses = [
             np.asarray(np.bincount(side, sample.weights, len(kept)), np.float64)
             for side, sample in ((self.own_labels, own), (self.other_labels, other))
@@ -120,21 +134,22 @@ class LevelCoupling:
     @cached_property
     def _discriminants(self) -> tuple[Floats, Floats]:
         """Linear discriminant analysis of the target's combinations, shrunk where it is noise."""
-        numbers, labels = self.other.standardiser()(self.other.numbers), self.other_labels
+        numbers, labels = self.other.z_scores, self.other_labels
         counts = np.bincount(labels, minlength=len(self.combinations))[:, None]
-        sums = np.zeros((len(counts), numbers.shape[1]))
-        np.add.at(sums, labels, numbers)
+        members = np.ones(len(labels)), labels, np.arange(len(labels) + 1)
+        sums = sparse.csc_array(members, (len(counts), len(labels))) @ numbers
         means = sums / np.maximum(counts, 1)
         means *= np.maximum(0, 1 - 4 / np.maximum(counts * means**2, 1e-12))
-        residuals = numbers - means[labels]
-        within = residuals.T @ residuals / len(labels) + 0.05 * np.eye(numbers.shape[1])
+        cross = sums.T @ means
+        scatter = self.other.gram - cross - cross.T + means.T @ (counts * means)
+        within = scatter / len(labels) + 0.05 * np.eye(numbers.shape[1])
         slopes = np.linalg.solve(within, means.T).T
         return slopes, -0.5 * (slopes * means).sum(axis=1)
 
     @cached_property
     def _balance(self) -> Floats:
         """A factor on each arc, so that the fitted people fill the arcs as the plan says."""
-        plan, numbers = self._plan, self.own.standardiser()(self.own.numbers)
+        plan, numbers = self._plan, self.own.z_scores
         balance, weights = plan.data.copy(), self.own.weights / self.own.weights.sum()
         owners, arcs, fits = self._odds(self.own_labels, numbers, np.ones(plan.nnz))
         for _ in range(_BALANCING_STEPS if self._discriminants[0].any() else 0):
@@ -148,8 +163,10 @@ class LevelCoupling:
         owners, arcs = weighted.unroll(plan.indptr[origins], plan.indptr[origins + 1])
         ends = plan.indices[arcs]
         fit = intercepts[ends]
-        if slopes.any():
-            fit = fit + (numbers[owners] * slopes[ends]).sum(axis=1)
+        if slopes.any() and len(slopes) <= _FEW_COMBINATIONS:
+            fit = fit + (numbers @ slopes.T)[owners, ends]
+        elif slopes.any():
+            fit = fit + np.einsum("ij,ij->i", numbers[owners], slopes[ends])
         return owners, arcs, np.exp(np.clip(fit, -25, 25)) * balance[arcs]
 
 
@@ -164,8 +181,8 @@ def shares_differ(masses: Sequence[Floats], samples: Sequence[Sample]) -> bool:
     pooled = (own * own_size + other * other_size) / (own_size + other_size)
     terms = (own - other) ** 2 / (pooled * (1 / own_size + 1 / other_size))
     common = pooled * min(own_size, other_size) >= 5
-    single = stats.chi2.sf((terms / (1 - pooled))[common].max(initial=0), 1) * max(1, common.sum())
-    return bool(min(stats.chi2.sf(terms.sum(), len(own) - 1), single) < SIGNIFICANCE)
+    single = chdtrc(1, (terms / (1 - pooled))[common].max(initial=0)) * max(1, common.sum())
+    return bool(min(chdtrc(len(own) - 1, terms.sum()), single) < SIGNIFICANCE)
 
 
 def _draw(owners: Ints, odds: Floats, chances: Floats) -> Ints:

@@ -1,7 +1,7 @@
 """Carry a number column with heavy ties or gaps, such as capital gains, by rank."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import chdtrc
 
 from mutatis import weighted
 from mutatis.arrays import Floats
@@ -68,4 +68,4 @@ def _distributions_differ(own: _Column, other: _Column) -> bool:
     pooled = (a * own.size + b * other.size) / (own.size + other.size)
     variances = pooled * (1 - pooled) * (1 / own.size + 1 / other.size)
     largest = ((a - b) ** 2 / np.maximum(variances, 1e-12)).max()
-    return bool(stats.chi2.sf(largest, 1) * min(len(cuts), len(ranks)) < SIGNIFICANCE)
+    return bool(chdtrc(1, largest) * min(len(cuts), len(ranks)) < SIGNIFICANCE)

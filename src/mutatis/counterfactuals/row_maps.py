@@ -15,6 +15,7 @@ from mutatis.pairwise.duplicates import lots
 from mutatis.tables.population import Population
 
 _MOST_FITTED = 50_000
+_MOST_HASHED = 40
 
 
 class RowMap:
@@ -42,7 +43,7 @@ class RowMap:
             np.sort(rng.permutation(side)[:_MOST_FITTED]) for side in (source, target)
         )
         own, other = (self._sample(population, side) for side in (source, target))
-        self.standardise = own.standardiser()
+        self.standardise = own.standardise
         too_few_to_test = min(len(source), len(target)) < FEWEST_TO_CHOOSE
 
         discrete = [k for k, texture in enumerate(textures) if texture == "discrete"]
@@ -104,10 +105,14 @@ class RowMap:
 
     def _roughly_moved(self, values: Floats, draw: int | Ints) -> Floats:
         moved = values.copy()
+        if not self.couplings:
+            return moved
         numbers = self.standardise(self.encoder.encode(values, self.smooth))
+        # Hashing a wide row anew for each of its columns would take quadratic time.
+        keys = lots(values, self.seed)[:, None] if values.shape[1] > _MOST_HASHED else values
         for position, coupling in enumerate(self.couplings):
             # Over the draws, a row's chances cover [0, 1) evenly, in its own order for each part.
             seed = 1000 * self.seed + position
             turn = np.random.default_rng(seed).permutation(self.DRAWS)[draw] / self.DRAWS
-            moved[:, coupling.columns] = coupling(values, numbers, (lots(values, seed) + turn) % 1)
+            moved[:, coupling.columns] = coupling(values, numbers, (lots(keys, seed) + turn) % 1)
         return moved

@@ -76,8 +76,8 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def cost(self, source: Any, to: Any) -> float:
         """The mean squared distance between the people of `source` and their partners."""
-        population = self.population_
         group, target = self._codes(source, to)
+        population = self.population_
         members = population.members(group)
         worlds = self.worlds(population.people.take(members), target)
         theirs = population.encoder.encode(
@@ -89,8 +89,8 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def diagnostics(self, source: Any, to: Any) -> list[dict[str, Any]]:
         """For each stratum: the chosen map, each map's held-out misfit, and the columns moved."""
-        population = self.population_
         group, target = self._codes(source, to)
+        population = self.population_
         if self.rule == "thesis" or group == target:
             return []
         people, names = population.people.take(population.members(group)), population.strata.names
@@ -230,7 +230,8 @@ class TransportCounterfactuals(CounterfactualModel):
         return found
 
     def _row_map(self, group: int, stratum: int, target: int) -> RowMap:
-        self._fit_maps([(group, stratum, target)])
+        if (group, stratum, target) not in self._row_maps:
+            self._fit_maps([(group, stratum, target)])
         return self._row_maps[group, stratum, target]
 
     def _new_row_map(self, cell: Cell) -> RowMap:

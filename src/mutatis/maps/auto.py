@@ -6,7 +6,7 @@ from mutatis.arrays import Floats
 from mutatis.maps.axiswise import AxiswiseMap
 from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
-from mutatis.maps.discrepancy import sampling_noise, sliced_energies, slicing_directions
+from mutatis.maps.discrepancy import Slices, slicing_directions
 from mutatis.maps.displacement import DisplacementMap
 from mutatis.maps.gaussian import GaussianMap, IdentityMap, ScaleMap, ShiftMap
 from mutatis.maps.quantile import QuantileMap
@@ -75,16 +75,18 @@ class AutoMap(PointMap):
 def _held_out_misfits(source: Cloud, target: Cloud, rng: np.random.Generator) -> dict[str, float]:
     directions = slicing_directions(_joined([source, target]), rng)
     totals, noise = dict.fromkeys(PLAIN_MAPS, 0.0), 0.0
+    simple = [kind for kind in PLAIN_MAPS.values() if kind is not AxiswiseMap]
     for _ in range(_REPEATS):
         sources, targets = (cloud.split(_FOLDS, _FOLD_SIZE, rng) for cloud in (source, target))
         for fold, (held_source, held_target) in enumerate(zip(sources, targets, strict=True)):
-            training = [_joined(parts[:fold] + parts[fold + 1 :]) for parts in (sources, targets)]
+            own, other = (_joined(parts[:fold] + parts[fold + 1 :]) for parts in (sources, targets))
+            fitted: dict[type, PointMap] = {kind: kind().fit_clouds(own, other) for kind in simple}
+            fitted[AxiswiseMap] = AxiswiseMap().choose(own, other, fitted)
+            slices = Slices(held_target, directions)
             for name, kind in PLAIN_MAPS.items():
-                moved = kind().fit_clouds(*training).transform(held_source.points)
-                totals[name] += sliced_energies(
-                    Cloud(moved, held_source.weights), held_target, directions
-                ).sum()
-            noise += sampling_noise(held_source, held_target, directions).sum()
+                moved = fitted[kind]._forward(held_source.points)
+                totals[name] += slices.energies(Cloud(moved, held_source.weights)).sum()
+            noise += slices.noise(held_source).sum()
     return {name: float(total / (noise or 1.0)) for name, total in totals.items()}
 
 

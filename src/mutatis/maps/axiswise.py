@@ -1,11 +1,14 @@
 """A map of its own for each axis, for clouds that differ along only a few."""
 
+from collections.abc import Callable, Mapping
+from typing import Self
+
 import numpy as np
 
 from mutatis.arrays import Floats
 from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
-from mutatis.maps.discrepancy import sampling_noise, sliced_energies
+from mutatis.maps.discrepancy import Slices
 from mutatis.maps.gaussian import IdentityMap, ScaleMap, ShiftMap
 from mutatis.maps.quantile import QuantileMap
 
@@ -17,27 +20,34 @@ class AxiswiseMap(PointMap):
     """On each axis, the first of nothing, shift, scale and quantiles that leaves no difference."""
 
     def _fit(self, source: Cloud, target: Cloud) -> None:
-        axes = np.eye(source.points.shape[1])
-        noise, pending = sampling_noise(source, target, axes), np.arange(len(axes))
+        self.choose(source, target, {})
+
+    def choose(self, source: Cloud, target: Cloud, known: Mapping[type, PointMap]) -> Self:
+        """Fit, reusing any `known` maps between the same clouds."""
+        self.n_features_in_ = source.points.shape[1]
+        slices = Slices(target, np.eye(self.n_features_in_))
+        noise, pending = slices.noise(source), np.arange(self.n_features_in_)
         self.parts_: list[tuple[PointMap, list[int]]] = []
         for kind, bar in _LADDER:
-            fitted = kind().fit_clouds(source, target)
+            fitted = known.get(kind) or kind().fit_clouds(source, target)
             fits = np.ones(len(pending), bool)
             if np.isfinite(bar):
-                moved = Cloud(fitted.transform(source.points), source.weights)
-                fits = sliced_energies(moved, target, axes[:, pending]) <= bar * noise[pending]
+                moved = Cloud(fitted._forward(source.points), source.weights)
+                fits = (slices.energies(moved) <= bar * noise)[pending]
             self.parts_.append((fitted, pending[fits].tolist()))
             if not len(pending := pending[~fits]):
                 break
+        return self
 
     def _forward(self, points: Floats) -> Floats:
-        return self._assembled([part.transform(points) for part, _ in self.parts_])
+        return self._assembled(points, lambda part: part._forward(points))
 
     def _backward(self, points: Floats) -> Floats:
-        return self._assembled([part.inverse_transform(points) for part, _ in self.parts_])
+        return self._assembled(points, lambda part: part._backward(points))
 
-    def _assembled(self, images: list[Floats]) -> Floats:
-        moved = np.empty_like(images[0])
-        for image, (_, axes) in zip(images, self.parts_, strict=True):
-            moved[:, axes] = image[:, axes]
+    def _assembled(self, points: Floats, image: Callable[[PointMap], Floats]) -> Floats:
+        moved = np.empty_like(points)
+        for part, axes in self.parts_:
+            if axes:
+                moved[:, axes] = image(part)[:, axes]
         return moved

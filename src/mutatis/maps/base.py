@@ -32,6 +32,7 @@ class PointMap(BaseEstimator, ABC):  # type: ignore[misc]
         return self.fit_clouds(*(c.take(np.flatnonzero(c.weights)) for c in (source, target)))
 
     def fit_clouds(self, source: Cloud, target: Cloud) -> Self:
+        """`fit`, on points and positive weights that are checked already."""
         self._fit(source, target)
         self.n_features_in_ = source.points.shape[1]
         return self
@@ -50,7 +51,8 @@ class PointMap(BaseEstimator, ABC):  # type: ignore[misc]
         return compare(Cloud(moved, np.ones(len(moved))), Cloud(y, np.ones(len(y))))
 
     def _checked(self, points: ArrayLike) -> Floats:
-        check_is_fitted(self, "n_features_in_")
+        if not hasattr(self, "n_features_in_"):  # the check costs more than a small map
+            check_is_fitted(self, "n_features_in_")
         points = as_points(points, "points")
         if points.shape[1] != self.n_features_in_:
             raise InputError(

@@ -18,7 +18,7 @@ class Cloud(NamedTuple):
         return Cloud(self.points[:, :count], self.weights)
 
     def mean(self) -> Floats:
-        return np.average(self.points, axis=0, weights=self.weights)
+        return self.weights @ self.points / self.weights.sum()
 
     def covariance(self) -> Floats:
         centred = self.points - self.mean()

@@ -4,6 +4,7 @@ import numpy as np
 
 from mutatis import weighted
 from mutatis.arrays import Floats
+from mutatis.compiling import kernel
 from mutatis.maps.clouds import Cloud
 
 _MOST_AXES = 64
@@ -22,20 +23,51 @@ def slicing_directions(pooled: Cloud, rng: np.random.Generator) -> Floats:
     return directions / np.where(lengths > 0, lengths, 1.0)
 
 
+class Slices:
+    """A cloud's projections on some directions, sorted once for many comparisons."""
+
+    def __init__(self, cloud: Cloud, directions: Floats) -> None:
+        self.cloud, self.directions = cloud, directions
+        self.values, self.shares = self._of(cloud)
+
+    def energies(self, other: Cloud) -> Floats:
+        """The energy distance from another cloud, along each direction."""
+        found = np.empty(len(self.values))
+        _energies(*self._of(other), self.values, self.shares, found)
+        return found
+
+    def noise(self, other: Cloud) -> Floats:
+        """The expected energies if `other` were another sample from this distribution."""
+        count = self.values.shape[1]
+        mean_difference = self.values @ np.linspace(-2, 2, count) / count
+        sizes = [weighted.effective_size(cloud.weights) for cloud in (other, self.cloud)]
+        return mean_difference * (1 / sizes[0] + 1 / sizes[1])
+
+    def _of(self, cloud: Cloud) -> tuple[Floats, Floats]:
+        return weighted.sorted_rows(self.directions.T @ cloud.points.T, cloud.weights)
+
+
 def sliced_energies(a: Cloud, b: Cloud, directions: Floats) -> Floats:
-    """The energy distance between the projections on each direction."""
-    slices = directions.T @ np.vstack([a.points, b.points]).T
-    signed = np.concatenate([a.weights / a.weights.sum(), b.weights / -b.weights.sum()])
-    order = np.argsort(slices, axis=1)
-    excess = np.cumsum(signed[order], axis=1)[:, :-1]
-    steps = np.diff(np.take_along_axis(slices, order, axis=1), axis=1)
-    return 2 * (excess**2 * steps).sum(axis=1)
+    return Slices(b, directions).energies(a)
 
 
 def sampling_noise(a: Cloud, b: Cloud, directions: Floats) -> Floats:
-    """The expected energy distances if `a` were another sample from the distribution of `b`."""
-    slices = np.sort(b.points @ directions, axis=0)
-    count = len(slices)
-    mean_difference = np.linspace(-2, 2, count) @ slices / count
-    sizes = [weighted.effective_size(cloud.weights) for cloud in (a, b)]
-    return mean_difference * (1 / sizes[0] + 1 / sizes[1])
+    return Slices(b, directions).noise(a)
+
+
+@kernel
+def _energies(a: Floats, a_shares: Floats, b: Floats, b_shares: Floats, found: Floats) -> None:
+    """Merge two sorted rows, and integrate the squared gap of their distribution functions."""
+    n, m = a.shape[1], b.shape[1]
+    for row in range(len(found)):
+        a_row, b_row = min(row, len(a_shares) - 1), min(row, len(b_shares) - 1)
+        i, j, total, last = 0, 0, 0.0, a[row, 0]
+        while i < n and j < m:
+            value, from_a = min(a[row, i], b[row, j]), int(a[row, i] <= b[row, j])
+            total += (a_shares[a_row, i] - b_shares[b_row, j]) ** 2 * (value - last)
+            i, j, last = i + from_a, j + 1 - from_a, value
+        for k in range(i, n):
+            total, last = total + (1 - a_shares[a_row, k]) ** 2 * (a[row, k] - last), a[row, k]
+        for k in range(j, m):
+            total, last = total + (1 - b_shares[b_row, k]) ** 2 * (b[row, k] - last), b[row, k]
+        found[row] = 2 * total

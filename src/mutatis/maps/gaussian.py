@@ -77,8 +77,9 @@ class ScaleMap(GaussianMap):
 class ShiftMap(GaussianMap):
     """Add the difference of the means, as a linear additive causal model does."""
 
-    def _matrix(self, source: Floats, target: Floats) -> Floats:
-        return np.eye(len(source))
+    def _fit(self, source: Cloud, target: Cloud) -> None:
+        self.source_mean_, self.target_mean_ = source.mean(), target.mean()
+        self.matrix_ = np.eye(len(self.source_mean_))
 
 
 class IdentityMap(PointMap):

@@ -19,8 +19,9 @@ def knot_ranks(size: int) -> Floats:
 
 def polyline(values: Floats, xs: Floats, ys: Floats) -> Floats:
     """Follow rising knots, and go on past each end with the slope of the last two segments."""
-    xs, labels = np.unique(xs, return_inverse=True)
-    ys = np.bincount(labels, ys) / np.bincount(labels)
+    if (xs[1:] <= xs[:-1]).any():
+        xs, labels = np.unique(xs, return_inverse=True)
+        ys = np.bincount(labels, ys) / np.bincount(labels)
     if len(xs) == 1:
         return values - xs[0] + ys[0]
     back = min(2, len(xs) - 1)
@@ -36,7 +37,7 @@ class QuantileMap(PointMap):
     def _fit(self, source: Cloud, target: Cloud) -> None:
         ranks = knot_ranks(min(len(source.points), len(target.points)))
         self.source_knots_, self.target_knots_ = (
-            [weighted.quantiles(axis, cloud.weights, ranks) for axis in cloud.points.T]
+            list(weighted.row_quantiles(cloud.points.T, cloud.weights, ranks))
             for cloud in (source, target)
         )
 

@@ -1,6 +1,7 @@
 """Split people by the values of some columns: into groups, or into strata."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -33,6 +34,7 @@ class Partition:
     def keep(self, codes: Ints) -> None:
         """Keep only these parts, and number them in this order."""
         self.keys = self.keys[codes]
+        vars(self).pop("_names", None)
 
     def complete(self) -> Ints:
         """The parts with a value in every column."""
@@ -51,6 +53,10 @@ class Partition:
 
     @property
     def names(self) -> list[str]:
+        return list(self._names)
+
+    @cached_property
+    def _names(self) -> list[str]:
         return [" / ".join(map(label, self.values(code))) for code in range(len(self.keys))]
 
     def values(self, code: int) -> list[Any]:
