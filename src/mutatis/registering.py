@@ -13,7 +13,7 @@ from mutatis.files import csv_text
 from mutatis.files.shapes import Mesh, Shape
 from mutatis.maps import FlowMap
 from mutatis.report import flow_figure
-from mutatis.saving.files import as_bytes
+from mutatis.saving import as_bytes
 from mutatis.tables.frames import as_frame, listing, require_columns
 from mutatis.tables.screening import is_named_as_identifier
 
@@ -50,38 +50,51 @@ class Points(NamedTuple):
         ]
         if not axes:
             raise InputError(
-                f"{str(path)!r} has no column of numbers. Give a table of coordinates."
+                f"{str(path)!r} has no column of numbers. Give a table of coordinates, "
+                "separated by commas, semicolons or tabs."
             )
-        weighted = weights is not None and weights in table
-        for name in [*axes, *([weights] if weighted else [])]:
-            if name not in numbers:
-                raise InputError(
-                    f"Column {name!r} of {str(path)!r} does not hold numbers. "
-                    "Choose others with --column."
-                )
-            if (
-                gaps := np.flatnonzero(~np.isfinite(table[name].to_numpy(float, na_value=np.nan)))
-            ).size:
-                raise InputError(
-                    f"Column {name!r} of {str(path)!r} lacks a number in data row {gaps[0] + 1} "
-                    f"({len(gaps):,} in all). Fill those in, drop the rows, or choose other "
-                    "columns with --column."
-                )
-        named = list(table)[:1] != ["axis 1"]
-        return cls(path, table, axes, named, table[weights].to_numpy(float) if weighted else None)
+        for name in axes:
+            _require_numbers(path, table, name, "--column")
+        masses = _weights(path, table, weights) if weights and weights in table else None
+        return cls(path, table, axes, list(table)[:1] != ["axis 1"], masses)
 
     @property
     def coordinates(self) -> Floats:
         return self.table[self.axes].to_numpy(float)
 
 
+def _require_numbers(path: Path, table: pd.DataFrame, name: str, option: str) -> None:
+    place = f"Column {name!r} of {str(path)!r}"
+    if table[name].dtype.kind not in "iuf":
+        raise InputError(f"{place} does not hold numbers. Choose another with {option}.")
+    gaps = np.flatnonzero(~np.isfinite(table[name].to_numpy(float, na_value=np.nan)))
+    if gaps.size:
+        raise InputError(
+            f"{place} lacks a number in data row {gaps[0] + 1} ({len(gaps):,} in all). "
+            f"Fill those in, drop the rows, or choose another column with {option}."
+        )
+
+
+def _weights(path: Path, table: pd.DataFrame, name: str) -> Floats:
+    _require_numbers(path, table, name, "--weights")
+    weights = table[name].to_numpy(float)
+    if weights.min() < 0 or not weights.any():
+        row = weights.argmin()
+        raise InputError(
+            f"Column {name!r} of {str(path)!r} has the weight {weights[row]:g} in data row "
+            f"{row + 1}. Weights must be zero or more, and not all zero."
+        )
+    return weights
+
+
 def aligned(source: Points, target: Points) -> Points:
-    """The target with its axes in the source's order: by name if both have names."""
-    by_spelling = {name.casefold(): name for name in target.axes}
-    matched = [by_spelling.get(name.casefold()) for name in source.axes]
+    """The target with its axes in the source's order: by name, or by position if one has none."""
+    # An exact name comes first, as x and X may both be axes.
+    spellings = {name.casefold(): name for name in target.axes} | {n: n for n in target.axes}
+    matched = [spellings.get(name) or spellings.get(name.casefold(), "") for name in source.axes]
     if len(source.axes) == len(target.axes):
-        if None not in matched:
-            return target._replace(axes=[str(name) for name in matched])
+        if set(matched) == set(target.axes):
+            return target._replace(axes=matched)
         if not (source.named and target.named):
             return target
     raise InputError(
