@@ -144,7 +144,7 @@ def test_awkward_columns_stay_near_the_target(spoil):
 
 def test_the_seed_alone_decides_and_torch_is_left_as_it_was(fitted):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
-    with torch.inference_mode():
+    with torch.inference_mode(), torch.autocast("cpu"):
         again = clone(fitted).fit(SMALL.x, SMALL.y)
     assert torch.equal(state, torch.get_rng_state()) and torch.get_num_threads() == threads
     np.testing.assert_array_equal(again.transform(SMALL.new), fitted.transform(SMALL.new))
@@ -169,6 +169,8 @@ def test_an_interrupted_fit_leaves_no_map(fitted):
         copy.fit(SMALL.y, SMALL.x, callback=interrupt)
     with pytest.raises(NotFittedError):
         copy.transform(SMALL.new)
+    with pytest.raises(NotFittedError):
+        _ = copy.bound_
 
 
 WITHOUT_TORCH = """

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
@@ -19,6 +20,7 @@ from mutatis.maps.lipschitz.recipes import Recipe
 from mutatis.maps.lipschitz.run import Run
 from mutatis.maps.lipschitz.workbench import Workbench
 from mutatis.progress import reporting
+from mutatis.transport.checks import LARGEST_COORDINATE
 
 MOST_COLUMNS = 2000
 _LARGEST_PLAIN_VALUE = 1e12  # networks train in single precision
@@ -114,6 +116,7 @@ class LipschitzMap(PointMap):
 
     @property
     def bound_(self) -> float:
+        check_is_fitted(self, "n_features_in_")
         start = self.start_.matrix_ if isinstance(self.start_, GaussianMap) else self.chart_.back
         norm = partial(np.linalg.norm, ord=2)
         if self.generator_ is None:
@@ -181,7 +184,7 @@ def _check_size(source: Cloud, target: Cloud, *, rescaled: bool) -> None:
             "Reduce them first, or use GaussianMap."
         )
     largest = max(np.abs(cloud.points).max() for cloud in (source, target))
-    if largest > (limit := 1e150 if rescaled else _LARGEST_PLAIN_VALUE):
+    if largest > (limit := LARGEST_COORDINATE if rescaled else _LARGEST_PLAIN_VALUE):
         raise InputError(
             f"The points have values up to {largest:g}, over this recipe's limit of {limit:g}. "
             "Rescale them."

@@ -21,14 +21,19 @@ class Workbench:
 
     @contextmanager
     def training(self) -> Iterator[None]:
-        """Gradients on, and one thread: layers this small only wait for a second one."""
-        threads = self.torch.get_num_threads()
-        self.torch.set_num_threads(1)
+        """Undo the caller's modes, and use one thread: layers this small only wait for a second."""
+        torch = self.torch
+        threads, kind = torch.get_num_threads(), torch.device(self.device).type
+        torch.set_num_threads(1)
         try:
-            with self.torch.inference_mode(False), self.torch.enable_grad():
+            with (
+                torch.inference_mode(False),
+                torch.enable_grad(),
+                torch.autocast(kind, enabled=False),
+            ):
                 yield
         finally:
-            self.torch.set_num_threads(threads)
+            torch.set_num_threads(threads)
 
     def tensor(self, values: Any) -> Any:
         return self.torch.tensor(values, dtype=self.torch.float32, device=self.device)
