@@ -21,6 +21,8 @@ from mutatis.errors import InputError
 from mutatis.progress import reporting
 from mutatis.tables.columns import UNSEEN
 
+About = Literal["mechanism", "graph", "noise"]
+
 FEWEST_ROWS = 50
 _MOST_ROWS = 20_000
 _MOST_TESTS = 50_000
@@ -40,6 +42,8 @@ _DOUBTS = {
 
 @dataclass(frozen=True)
 class NodeFit:
+    """How well one column's mechanism predicts rows that it never saw."""
+
     column: str
     mechanism: str
     rows: int
@@ -50,7 +54,7 @@ class NodeFit:
 class Assumption:
     """One test. It fails if `p_value` is under 0.01 and `strength` is at least 0.05."""
 
-    about: Literal["mechanism", "graph", "noise"]
+    about: About
     column: str
     other: str | None
     strength: float  # Cramér's V, from 0 to 1
@@ -73,6 +77,7 @@ class ModelCheck:
 
     @property
     def failures(self) -> list[Assumption]:
+        """The tests that fail, strongest first."""
         return [each for each in self.assumptions if each.fails]
 
     def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -154,7 +159,7 @@ def _held_out(
 
 def _tests(
     network: Network, cells: Cells, noises: Cells, choices: Choices
-) -> Iterator[tuple[Literal["mechanism", "graph", "noise"], str, str | None, float, float]]:
+) -> Iterator[tuple[About, str, str | None, float, float]]:
     graph = network.graph
     values = {name: _bins(cells[name], network.columns[name].kind == "category") for name in graph}
     ranks = {name: _bins(noises[name], False) if graph[name] else values[name] for name in graph}

@@ -11,6 +11,7 @@ from mutatis.causal.structural.laws import Cases, Law, Noise
 from mutatis.causal.structural.regressions import Regression, regress
 from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import distinct_rows
+from mutatis.pairwise.neighbours import equal_rows
 
 Bounds: TypeAlias = tuple[float, float]
 
@@ -190,9 +191,6 @@ class QuantileLaw(Law):
         return values
 
     def _parts(self, causes: Floats) -> list[tuple[Cell, Ints]]:
-        count = len(self.keys)
-        kept, labels = distinct_rows(np.vstack([self.keys, causes[self.discrete].T]))
-        cell_of = np.full(len(kept), count)
-        cell_of[labels[:count]] = np.arange(count)
-        parts = weighted.members(cell_of[labels[count:]])
+        # A combination with no key gets -1, which is the last cell.
+        parts = weighted.members(equal_rows(causes[self.discrete].T, self.keys))
         return [(self.cells[number], rows) for number, rows in parts.items()]

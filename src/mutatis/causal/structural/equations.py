@@ -15,7 +15,7 @@ from mutatis.errors import InputError
 from mutatis.tables.columns import Column
 from mutatis.tables.frames import Names, as_list
 
-EDGE = 2.0**-53  # the nearest that a rank comes to 0 or 1
+_EDGE = 2.0**-53  # the nearest that a rank comes to 0 or 1
 _NOISE = "noise"
 _GRID = 2_000
 
@@ -62,17 +62,20 @@ class Equation:
 
     @property
     def causes(self) -> list[str]:
+        """The columns that it reads."""
         if self.parents is not None:
             return as_list(self.parents)
         return [name for name in self._arguments if name != _NOISE]
 
     @property
     def has_atoms(self) -> bool:
+        """Whether the noise takes separate values, and has no density."""
         return not hasattr(self.noise, "pdf")
 
     def noise_at(self, ranks: Floats) -> NDArray[Any]:
+        """The noise's quantiles."""
         if hasattr(self.noise, "ppf"):
-            return self.noise.ppf(np.clip(ranks, EDGE, 1 - EDGE))
+            return self.noise.ppf(np.clip(ranks, _EDGE, 1 - _EDGE))
         values, shares = self.noise_grid()
         return values[np.searchsorted(np.cumsum(shares)[:-1], ranks, "right")]
 
@@ -90,6 +93,7 @@ class Equation:
     def apply(
         self, name: str, parents: Sequence[Column], causes: Floats, noise: NDArray[Any]
     ) -> NDArray[Any]:
+        """Run the function for the column `name`. `causes` has a row for each parent."""
         if self.function is None:
             return noise
         values = list(map(plain_values, parents, causes))

@@ -12,6 +12,7 @@ from mutatis.causal.structural.laws import BATCH, Cases, Law
 from mutatis.causal.structural.mechanisms import Choices, fit_law
 from mutatis.causal.structural.threads import fit_together, waves
 from mutatis.errors import InputError
+from mutatis.pairwise.batches import batches
 from mutatis.pairwise.duplicates import distinct_rows, lots
 from mutatis.progress import reporting
 from mutatis.tables.columns import UNSEEN, Column, differ
@@ -115,11 +116,11 @@ class Network:
                 f"{draws:,} draws for each of {count:,} rows are over the limit of "
                 f"{MOST_WORLDS:,}. Ask for fewer draws, or give fewer rows at a time."
             )
-        parts, step = [], max(1, _WORLDS_AT_ONCE // draws)
+        parts = []
         with reporting("Drawing counterfactuals") as report:
-            for start in range(0, count, step):
-                report(f"row {start:,} of {count:,}")
-                rows = np.arange(start, min(start + step, count))
+            for part in batches(count, max(1, _WORLDS_AT_ONCE // draws)):
+                report(f"row {part.start:,} of {count:,}")
+                rows = np.arange(part.start, part.stop)
                 parts.append(self._drawn(cells, do, rows, draws, seed))
         owners, weights, found = zip(*parts, strict=True)
         joined = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
@@ -179,10 +180,12 @@ def taken(cells: Mapping[str, Floats], rows: Ints) -> Cells:
 
 
 def _batches(chosen: Mask) -> Sequence[Ints | slice]:
+    if not chosen.any():
+        return []
     if chosen.all():  # slices copy nothing
-        return [slice(start, start + BATCH) for start in range(0, len(chosen), BATCH)]
+        return batches(len(chosen), BATCH)
     rows = np.flatnonzero(chosen)
-    return [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+    return [rows[part] for part in batches(len(rows), BATCH)]
 
 
 def _without_gaps(cases: Cases) -> Cases:

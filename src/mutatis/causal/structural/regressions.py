@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mutatis.arrays import Floats, Ints
 from mutatis.causal.structural.laws import BATCH, Cases
 from mutatis.errors import InputError
+from mutatis.pairwise.batches import batches
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.tables.encoding import LevelCode
 
@@ -72,8 +73,7 @@ def regress(cases: Cases, targets: Floats, estimator: Any = None) -> Regression:
     shares = cases.weights / cases.weights.sum()
     centres, mean = inputs @ shares, targets @ shares
     moments, products = np.zeros((len(inputs), len(inputs))), np.zeros(len(inputs))
-    for start in range(0, len(shares), BATCH):
-        rows = slice(start, start + BATCH)
+    for rows in batches(len(shares), BATCH):
         centred = inputs[:, rows] - centres[:, None]
         weighed = centred * shares[rows]
         moments += weighed @ centred.T
