@@ -1,8 +1,7 @@
-"""Large tables. Usage: python benchmarks/scale.py [size [ROWS...] | blocks [ROWS] | shapes [ROWS]].
+"""Large tables. Usage: python benchmarks/scale.py [size [ROWS...] | blocks [ROWS]].
 
 size     an audit and a fair fit of 30 mixed columns: time, peak memory and accuracy (the default)
 blocks   plans in blocks against the optimum and against known truth, with ROWS in each group
-shapes   audits, counterfactuals and fair fits of awkward tables
 """
 
 import sys
@@ -28,9 +27,9 @@ BLOCK_CASES = {
 }
 
 
-def sample_of(kind, columns, sizes):
+def sample_of(kind, columns, sizes, seed=SEED):
     """As `generators.Case` gives, less the many draws for its oracle, which take too much room."""
-    rng = np.random.default_rng([SEED, columns])
+    rng = np.random.default_rng([seed, columns])
     difference = kind(columns, rng)
     scorer = generators.Scorer(difference, rng)
     own, other = (
@@ -51,9 +50,9 @@ def write_sample(path, rows):
     pd.to_pickle(mixed_sample(rows), path)
 
 
-def fair_fit(sample, **roles):
+def fair_fit(sample):
     table = sample.table
-    model = mutatis.FairClassifier(group="group", **roles)
+    model = mutatis.FairClassifier(group="group")
     return model.fit(table.drop(columns="score"), table.score >= sample.threshold)
 
 
@@ -99,59 +98,8 @@ def blocks(rows=30_000):
             row(name, how, excess, "{:.2f}, {:.2f} / {:.2f}".format(*found))
 
 
-def awkward_sample(shape, rows):
-    """A sample, and the roles to give with it."""
-    rng, roles = np.random.default_rng(SEED), {}
-    few = max(5, rows // 1000) if shape == "a 0.1% minority" else rows // 2
-    sample = sample_of(generators.Mixed, 200 if shape == "200 columns" else 10, (few, rows - few))
-    table = sample.table
-    if shape == "50 groups":
-        table["group"] += rng.integers(25, size=rows).astype(str)
-        table["group"] = table.group.replace({"A0": "A", "B0": "B"})
-    elif shape == "5,000 strata":
-        table["site"], roles = rng.integers(5000, size=rows), {"hold": "site"}
-    elif shape == "10,000 levels":
-        table["town"] = np.char.add("town ", rng.integers(10_000, size=rows).astype(str))
-    elif shape == "mostly duplicates":
-        table = table.iloc[rng.choice(rng.permutation(rows)[: rows // 20], rows)]
-    return sample._replace(table=table), roles
-
-
-def awkward_job(job, shape, rows):
-    sample, roles = awkward_sample(shape, rows)
-    table, roles = sample.table, {"group": "group", **roles}
-    started = time.process_time()
-    try:
-        if job == "Audit":
-            mutatis.audit(
-                table, outcome="score", threshold=sample.threshold, reference="A", **roles
-            )
-        elif job == "Counterfactuals":
-            model = mutatis.TransportCounterfactuals(ignore="score", **roles).fit(table)
-            model.counterfactuals(table, to="B", keep_unmatched=True)
-        else:
-            fair_fit(sample, hold=roles.get("hold", ()))
-    except mutatis.InputError:
-        return f"refused in {duration(time.process_time() - started)}"
-    return f"{duration(time.process_time() - started)}, {peak_megabytes():,.0f} MB"
-
-
-def shapes(rows=30_000):
-    jobs = "Audit", "Counterfactuals", "Fair fit"
-    header("Table (CPU time)", *jobs)
-    for shape in (
-        "200 columns",
-        "50 groups",
-        "5,000 strata",
-        "10,000 levels",
-        "a 0.1% minority",
-        "mostly duplicates",
-    ):
-        row(shape, *(in_new_process(awkward_job, job, shape, rows) for job in jobs))
-
-
 def main(which="size", *numbers):
-    {"size": size, "blocks": blocks, "shapes": shapes}[which](*map(int, numbers))
+    {"size": size, "blocks": blocks}[which](*map(int, numbers))
 
 
 if __name__ == "__main__":

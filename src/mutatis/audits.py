@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +19,12 @@ from mutatis.result import AuditResult, FolderAuditResult
 from mutatis.tables.frames import Names, as_frame, as_list
 
 
+@overload
+def audit(  # type: ignore[overload-overlap]
+    table: str | Path | Folder, *, group: Names, **options: Any
+) -> FolderAuditResult: ...
+@overload
+def audit(table: object, *, group: Names, **options: Any) -> AuditResult: ...
 def audit(
     table: Any,
     *,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel, unchanged
 from mutatis.counterfactuals.worlds import Worlds
@@ -49,6 +50,7 @@ class NearestCounterfactuals(CounterfactualModel):
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         population = self.population_
         profiles = population.profiles(target, stratum)
+        population.require_searchable(len(values), len(profiles))
         points, theirs = population.encoder.encode(values), population.profile_points(profiles)
         parts, pending, count, total = [], np.arange(len(points)), 4, 0
         while len(pending):
@@ -82,8 +84,7 @@ class IndependentCounterfactuals(CounterfactualModel):
     draws: int = 100
 
     def _prepare(self) -> None:
-        if self.draws < 1:
-            raise InputError(f"draws is {self.draws}. Give 1 or more.")
+        whole_number("draws", self.draws, 1)
 
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         profiles = self.population_.profiles(target, stratum)

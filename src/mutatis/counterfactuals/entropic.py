@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mutatis import transport
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.counterfactuals.transport import Cell, Rule, TransportCounterfactuals
 from mutatis.counterfactuals.worlds import Worlds
@@ -15,6 +16,7 @@ from mutatis.maps.clouds import Cloud
 from mutatis.maps.entropic import default_epsilon
 from mutatis.transport.checks import positive
 
+MOST_BLURRED_PAIRS = 10_000_000_000
 _MOST_DRAWS = 1000
 
 
@@ -40,14 +42,20 @@ class EntropicCounterfactuals(TransportCounterfactuals):
         super()._prepare()
         if self.epsilon is not None:
             positive(self.epsilon, "epsilon")
-        if self.draws not in range(1, _MOST_DRAWS + 1):
-            raise InputError(
-                f"`draws` is {self.draws!r}. Give a whole number from 1 to {_MOST_DRAWS:,}."
-            )
+        whole_number("draws", self.draws, 1, _MOST_DRAWS)
         self._blurred_plans: dict[tuple[int, ...], transport.EntropicPlan] = {}
 
     def _solve_plans(self, cells: list[Cell]) -> None:
-        """It needs no exact plan."""
+        """It needs no exact plan, but the blurred ones must be within reach."""
+        population = self.population_
+        for group, stratum, target in cells:
+            own, other = (len(population.profiles(code, stratum)) for code in (group, target))
+            if own * other > MOST_BLURRED_PAIRS and self.device == "cpu":
+                raise InputError(
+                    f"An entropic plan between {own:,} and {other:,} distinct rows is over the "
+                    f"limit of {MOST_BLURRED_PAIRS:,} pairs. Use the transport method, a sample "
+                    "of the rows, or a GPU."
+                )
 
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         population = self.population_

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from mutatis.arrays import Floats
 from mutatis.counterfactuals.transport import TransportCounterfactuals
@@ -32,6 +33,7 @@ class ReferenceCounterfactuals(TransportCounterfactuals):
     def positions(self, rows: Any) -> Floats:
         """Where each row stands in the reference. With "spherical", the norm is its rank in
         [0, 1] from the centre of its group outward. A row of an unknown group gets NaN."""
+        check_is_fitted(self, "population_")
         population = self.population_
         people = population.read(as_frame(rows))
         positions = np.full((len(people.group), population.encoder.width), np.nan)

@@ -34,7 +34,7 @@ class RowMap:
         *,
         make_map: Callable[[int], tuple[PointMap, bool]],
     ) -> None:
-        self.encoder, self.seed = population.encoder, population.random_state
+        self.encoder, self.seed = population.encoder, int(population.random_state)
         textures = self.encoder.textures
         self.smooth = [k for k, texture in enumerate(textures) if texture == "smooth"]
         self.rough = [k for k, texture in enumerate(textures) if texture != "smooth"]

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.causal.structural import SCM
 from mutatis.causal.structural.graph import require_nodes
 from mutatis.causal.structural.network import Cells
-from mutatis.causal.structural.scm import whole_number
 from mutatis.counterfactuals.base import CounterfactualModel
 from mutatis.counterfactuals.disagreement import Disagreement, disagreement
 from mutatis.counterfactuals.evidence import Estimate, Evidence
@@ -20,9 +20,7 @@ from mutatis.counterfactuals.uncalibrated import uncalibrated_estimate
 from mutatis.counterfactuals.worlds import OWN, Worlds
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, Names, as_list, require_columns
-from mutatis.tables.population import People, Population
-
-MOST_CELLS = 500_000_000
+from mutatis.tables.population import MOST_CELLS, People, Population
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -225,6 +225,7 @@ class TransportCounterfactuals(CounterfactualModel):
         people = population.profile_starts[population.profiles(group, stratum)]
         found = equal_rows(values, population.people.values[people])
         if (new := found < 0).any():
+            population.require_searchable(int(new.sum()), len(people))
             points = population.encoder.encode(values[new])
             found[new] = closest(points, population.points_of(people), population.hardware)
         return found

@@ -20,6 +20,7 @@ from mutatis.progress import reporting
 from mutatis.spreading import spread
 from mutatis.tables.columns import Column
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, frame_like
+from mutatis.tables.roles import using_jobs
 
 
 def recourse(
@@ -47,6 +48,8 @@ def recourse(
     ignore: Names = (),
     budget: int | None = None,
     random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Any:
     """Find the cheapest changes after which a model accepts each row.
 
@@ -95,6 +98,8 @@ def recourse(
         The most candidates tried for each answer. By default 5,000, or 250 for each column that
         can change if that is more.
     random_state : int, default 0
+    n_jobs, progress
+        As in `audit`.
 
     Returns
     -------
@@ -135,8 +140,9 @@ def recourse(
     )
     frame = as_frame(rows)
     meaning = {"favorable": favorable, "threshold": threshold, "lower_is_better": lower_is_better}
-    problem = Problem(model, frame, as_frame(data), rules, **meaning)
-    parts = _parts(problem, with_room(nw.maybe_reset_index(frame), problem.axes))
+    with reporting("Searching for recourse", progress), using_jobs(n_jobs):
+        problem = Problem(model, frame, as_frame(data), rules, **meaning)
+        parts = _parts(problem, with_room(nw.maybe_reset_index(frame), problem.axes), n_jobs)
     return _table(frame, parts, numbered=n_answers > 1)
 
 
@@ -149,14 +155,16 @@ def cheapest_answers(answers: Any, rows: Any) -> tuple[Floats, list[str]]:
     return Column("cost", "number").read(costs), texts.to_list()
 
 
-def summary(answers: Any, rows: Any, examples: int) -> list[str]:
-    """The counts and a few of the sentences, for the terminal."""
+def summary(
+    answers: Any, rows: Any, examples: int, names: Sequence[str] | None = None
+) -> list[str]:
+    """The counts and a few of the sentences, for the terminal. `names` are the rows'."""
     costs, texts = cheapest_answers(answers, rows)
     found = np.flatnonzero(costs > 0)
     return [
         f"Refused: {(costs != 0).sum():,} of {len(costs):,}. "
         f"Recourse found for {len(found):,}, none found for {np.isnan(costs).sum():,}.",
-        *(f"  Row {row}: {texts[row]}" for row in found[:examples]),
+        *(f"  {names[row] if names else f'Row {row}'}: {texts[row]}" for row in found[:examples]),
     ]
 
 
@@ -172,13 +180,12 @@ class _Part(NamedTuple):
     texts: list[str]
 
 
-def _parts(problem: Problem, frame: Frame) -> list[_Part]:
+def _parts(problem: Problem, frame: Frame, n_jobs: int | None) -> list[_Part]:
     accepted = problem.judge.accepts(frame)
     refused, unanswered = np.flatnonzero(~accepted), np.ones(len(frame), bool)
     tasks = [refused[part] for part in batches(len(refused), problem.batch_size) if len(refused)]
-    with reporting("Searching for recourse"):
-        work = partial(_answered, problem)
-        parts = spread(work, tasks, "Batch", given=lambda rows: (frame[rows], rows))
+    work = partial(_answered, problem)
+    parts = spread(work, tasks, "Batch", n_jobs, given=lambda rows: (frame[rows], rows))
     for part in parts:
         unanswered[part.rows] = False
     rows = np.flatnonzero(unanswered)

@@ -14,8 +14,8 @@ from mutatis.formats import MISSING
 from mutatis.metrics.intervals import Mean, difference
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, require_columns
 from mutatis.tables.partitions import Partition
+from mutatis.tables.population import MOST_GROUPS
 
-MOST_GROUPS = 50
 _FEWEST_COSTS = 5  # for an interval
 
 
@@ -35,7 +35,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class GroupRecourse:
-    """
+    """One group's figures.
+
     Attributes
     ----------
     n, refused : how many people the group has, and how many of them the model refuses.
@@ -52,7 +53,7 @@ class GroupRecourse:
     cost_gap: Estimate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class RecourseGap:
     """What `recourse_gap` found. Print it, or call `to_dict`.
 
@@ -87,7 +88,7 @@ class RecourseGap:
                 )
         return lines + [f"Rows with no group: {self.unknown:,}."] * bool(self.unknown)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join(self.lines())
 
 

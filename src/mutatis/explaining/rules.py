@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from mutatis.arguments import whole_number
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, as_list, require_columns
 
@@ -73,12 +74,12 @@ class Rules:
                 )
 
     def _check_numbers(self) -> None:
-        _require_count("n_answers", self.n_answers, 1, MOST_ANSWERS)
-        _require_count("random_state", self.random_state, 0)
+        whole_number("n_answers", self.n_answers, 1, MOST_ANSWERS)
+        whole_number("random_state", self.random_state, 0)
         if self.budget is not None:
-            _require_count("budget", self.budget, LEAST_BUDGET)
+            whole_number("budget", self.budget, LEAST_BUDGET)
         if self.max_changes is not None:
-            _require_count("max_changes", self.max_changes, 1)
+            whole_number("max_changes", self.max_changes, 1)
         for name, cost in self.costs.items():
             if not (_is_finite(cost) and cost > 0):
                 raise InputError(
@@ -94,9 +95,3 @@ class Rules:
 
 def _is_finite(value: Any) -> bool:
     return isinstance(value, Real) and bool(np.isfinite(float(value)))
-
-
-def _require_count(option: str, value: Any, least: int, most: int | None = None) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= (most or np.inf):
-        span = f"from {least}" + (f" to {most}" if most else "")
-        raise InputError(f"{option} is {value!r}. Give a whole number {span}.")

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
 from mutatis.extras import require
@@ -54,9 +55,7 @@ class TreeLearner:
         self.constant = TreeScorer(loss.best_constant(pairs.shares), unit, ())
         self.start = self.constant(pairs.points)
         self.params = {**_DEFAULTS, **params, "objective": "none", "num_class": self.start.shape[1]}
-        self.rounds = self.params.pop("n_estimators", _TREES)
-        if not isinstance(self.rounds, int | np.integer) or self.rounds < 1:
-            raise InputError(f"n_estimators is {self.rounds!r}. Give a whole number from 1.")
+        self.rounds = whole_number("n_estimators", self.params.pop("n_estimators", _TREES), 1)
         self.incidence = abs(pairs.differences).T.tocsr()
 
     def fit(self, penalty: Penalty) -> tuple[TreeScorer, Floats]:

@@ -13,7 +13,7 @@ from mutatis.learning.design import whitening
 from mutatis.learning.estimators import FairEstimator, require_estimator
 from mutatis.learning.examples import read_table
 from mutatis.learning.inputs import Inputs
-from mutatis.learning.pairs import invented_points
+from mutatis.learning.pairs import invented_points, pairing_factors
 from mutatis.learning.training import fitted_model
 from mutatis.pairwise.batches import batches
 
@@ -22,7 +22,7 @@ _BATCH = 100_000
 _AGREEMENT = 2.0  # how far what two estimates share must exceed what they do not
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FairDirections:
     """A linear model is counterfactually fair if it ignores every direction in which people move.
 
@@ -51,7 +51,7 @@ class FairDirections:
         """Whether counterfactual fairness asks no more than equal mean scores do."""
         return self.moved <= self.moved_by_parity
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         verdict = "just parity" if self.is_just_parity else "more than parity"
         if not self.is_just_parity:
             verdict += f"; {self.shift_share:.1%} of the move is a plain shift"
@@ -101,9 +101,10 @@ def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: F
     population, halves = model.population_, _halves(model)
     people, others = population.people, len(population.groups.keys) - 1
     moments = np.zeros((3, axes.shape[1], axes.shape[1]))
+    factors = pairing_factors(np.bincount(people.group, population.weights))
     for target in range(others + 1):
         matched = np.all([half.matched(people, target) for half in halves], axis=0)
-        movers = np.flatnonzero(matched & (people.group != target))
+        movers = np.flatnonzero(matched & (factors[people.group, target] > 0))
         totals, masses = np.zeros((others + 1, axes.shape[1])), np.zeros(others + 1)
         for part in batches(len(movers), _BATCH) if len(movers) else []:
             some = movers[part]
@@ -113,6 +114,7 @@ def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: F
                 for each in values
             )
             shares = population.weights[some] / population.weights.sum() / others
+            shares *= factors[people.group[some], target]
             moments[0] += first.T * shares @ second
             moments[1] += (first - second).T * shares @ (first - second) / 2
             members = (people.group[some] == np.arange(others + 1)[:, None]) * shares

@@ -15,6 +15,7 @@ from mutatis.learning.losses import contrasts
 from mutatis.learning.predictor import Predictor
 from mutatis.learning.settings import Settings
 from mutatis.learning.training import Training
+from mutatis.progress import reporting
 from mutatis.tables.frames import as_list
 
 
@@ -60,8 +61,9 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         """
         if self.__sklearn_is_fitted__():  # a refit that fails must not leave the old model
             delattr(self, "predictor_")
-        training = self._training(self._examples(X, y, sensitive_features))
-        self._adopt(X, training, training.fair(self.strength, self.raw_lambda))
+        with reporting("Training"):
+            training = self._training(self._examples(X, y, sensitive_features))
+            self._adopt(X, training, training.fair(self.strength, self.raw_lambda))
         if self.is_constant_:
             warnings.warn(
                 "The model is constant: it gives nearly everybody the same answer. Lower "

@@ -18,6 +18,7 @@ from mutatis.learning.examples import Examples
 from mutatis.learning.predictor import Predictor
 from mutatis.learning.settings import require_amount, require_choice
 from mutatis.learning.training import Training
+from mutatis.progress import reporting
 from mutatis.spreading import spread
 from mutatis.tables.columns import label
 from mutatis.tables.frames import as_list, listing
@@ -59,7 +60,7 @@ class FrontierPoint:
     model: FairEstimator = field(repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Frontier:
     """The three baselines, then the fair models from the weakest penalty to the strongest.
 
@@ -79,9 +80,11 @@ class Frontier:
 
     @property
     def fair(self) -> list[FrontierPoint]:
+        """The points that are not baselines."""
         return [point for point in self.points if point.kind == "fair"]
 
     def baseline(self, kind: Kind) -> FrontierPoint:
+        """The point of the kind "constant", "unpenalised" or "zafar"."""
         require_choice("kind", kind, ("constant", "unpenalised", "zafar"))
         return next(point for point in self.points if point.kind == kind)
 
@@ -121,6 +124,14 @@ class Frontier:
             axis="columns", how="all"
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes, with each point as its row of `table`."""
+        return vars(self) | {"points": [dict(self._cells(point)) for point in self.points]}
+
+    def __repr__(self) -> str:
+        shown = self.table().filter(["kind", "strength", self.metric, "parity_gap", "flips"])
+        return str(shown.to_string(index=False, na_rep="", float_format="{:.4g}".format))
+
     def _cells(self, point: FrontierPoint) -> Iterator[tuple[str, Any]]:
         for name in "kind", "strength", "raw_lambda":
             yield name, getattr(point, name)
@@ -145,6 +156,7 @@ def frontier(
     favorable: Any = None,
     flips: bool = True,
     fairness_rate: bool = False,
+    progress: bool = True,
 ) -> Frontier:
     """Train at many strengths on one set of pairs, and measure each model on held-out rows.
 
@@ -163,6 +175,8 @@ def frontier(
         Whether to count flips, which fits maps between the held-out groups.
     fairness_rate : bool, default False
         Whether to give the thesis's fairness rate, which solves a plan between them.
+    progress : bool, default True
+        Whether long training reports on standard error.
 
     Returns
     -------
@@ -171,9 +185,18 @@ def frontier(
     require_estimator(estimator)
     weights = _weights(strengths, raw_lambdas)
     train, test = _split(estimator, estimator._examples(X, y), held_out)
-    training = estimator._training(train)
-    position = _favorable_position(training.classes, favorable)
-    judge = HeldOut(training, test, position, flips=flips, thesis_rate=fairness_rate)
+    with reporting("Training", progress):
+        training = estimator._training(train)
+        position = _favorable_position(training.classes, favorable)
+        judge = HeldOut(training, test, position, flips=flips, thesis_rate=fairness_rate)
+        fits = [
+            _Fit("constant", None, training.constant),
+            _Fit("unpenalised", 0.0, training.unpenalised),
+            _Fit("zafar", None, training.uncorrelated),
+            *_sweep(training, weights, raw=raw_lambdas is not None),
+        ]
+        makers = [fit.make for fit in fits]
+        predictors = spread(lambda k: makers[k](), range(len(fits)), "Models", estimator.n_jobs)
 
     def point(kind: Kind, predictor: Predictor, strength: float | None = None) -> FrontierPoint:
         model = clone(estimator).set_params(strength=strength or 0.0, raw_lambda=None)
@@ -191,14 +214,6 @@ def frontier(
             model=model._adopt(X, training, predictor),
         )
 
-    fits = [
-        _Fit("constant", None, training.constant),
-        _Fit("unpenalised", 0.0, training.unpenalised),
-        _Fit("zafar", None, training.uncorrelated),
-        *_sweep(training, weights, raw=raw_lambdas is not None),
-    ]
-    makers = [fit.make for fit in fits]
-    predictors = spread(lambda k: makers[k](), range(len(fits)), "Models", estimator.n_jobs)
     points = [point(fit.kind, p, fit.strength) for fit, p in zip(fits, predictors, strict=True)]
     classes = training.classes
     return Frontier(

@@ -17,6 +17,9 @@ from mutatis.learning.inputs import Inputs
 from mutatis.pairwise.batches import batches
 from mutatis.tables.population import require_room
 
+ALL_PAIRED_GROUPS = 20
+_MAPS = 400
+_FEWEST_TARGETS = 4
 _BATCH = 100_000
 
 
@@ -28,7 +31,7 @@ class PairSet:
     person: Ints
     partner: Ints
     target: Ints  # the partner's group
-    chance: Floats  # sums to 1 for a person and a target
+    chance: Floats  # for a person and a target, sums to the number of groups that it stands for
     shares: Floats  # of each person in the population
 
     @cached_property
@@ -55,11 +58,17 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
     count, groups = len(population.rows), len(population.groups.keys)
     width = inputs.encode(population.frame[population.rows[:1]]).shape[1]
     way_out = "Use fewer groups or columns"
+    mapped = debiased and isinstance(model, TransportCounterfactuals)
+    shares = population.weights / population.weights.sum()
+    factors = 1 - np.eye(groups)
+    if mapped:
+        factors = pairing_factors(np.bincount(population.people.group, shares))
     if debiased:
-        require_room(count * groups, width, "Pairing everyone with each other group", way_out)
+        rows = count + int(np.bincount(population.people.group) @ (factors > 0).sum(axis=1))
+        require_room(rows, width, "Pairing everyone with each other group", way_out)
     invented, parts = [], []
     for target in range(groups):
-        for person, chance, partners in _worlds(model, target, debiased):
+        for person, chance, partners in _worlds(model, target, factors[:, target], mapped):
             if partners.ndim == 2:
                 invented.append((count, person, partners, target))
                 partners, count = count + np.arange(len(person)), count + len(person)
@@ -70,7 +79,6 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
             "Nobody has a counterpart in another group. Hold fewer columns, or give more rows."
         )
     person, partner, targets, chance = map(np.concatenate, zip(*parts, strict=True))
-    shares = population.weights / population.weights.sum()
     points = np.empty((count, width))
     for part in batches(len(shares), _BATCH):
         points[part] = inputs.encode(population.frame[population.rows[part]])
@@ -79,6 +87,23 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
         for part in batches(len(moved), _BATCH):
             points[first:][part] = invented_points(model, inputs, moved[part], values[part], target)
     return PairSet(points, person, partner, targets, chance, shares)
+
+
+def pairing_factors(weights: Floats) -> Floats:
+    """From the groups' weights: for each group and target, how many targets it stands for, or 0.
+
+    Every pair needs a map, so among many groups the penalty is summed over an even sample of the
+    pairs. A group's share weighs its pairs, so it also decides how many of them are kept.
+    """
+    groups, shares = len(weights), weights / weights.sum()
+    if groups <= ALL_PAIRED_GROUPS:
+        return 1 - np.eye(groups)
+    counts = np.clip(np.ceil(_MAPS * shares.round(9)), _FEWEST_TARGETS, groups - 1).astype(int)
+    factors = np.zeros((groups, groups))
+    for group, count in enumerate(counts):
+        steps = np.linspace(1, groups - 1, count).round().astype(int)
+        factors[group, (group + steps) % groups] = (groups - 1) / count
+    return factors
 
 
 def invented_points(
@@ -91,18 +116,17 @@ def invented_points(
 
 
 def _worlds(
-    model: CounterfactualModel, target: int, debiased: bool
+    model: CounterfactualModel, target: int, factors: Floats, mapped: bool
 ) -> Iterator[tuple[Ints, Floats, NDArray[Any]]]:
     """People, chances, and partners: real people, or the features of invented ones."""
     population = model.population_
-    movers = np.flatnonzero(
-        (population.people.group != target) & model.matched(population.people, target)
-    )
+    movers = np.flatnonzero(factors[population.people.group])
+    movers = movers[model.matched(population.people.take(movers), target)]
     if not len(movers):
         return
     people = population.people.take(movers)
-    if debiased and isinstance(model, TransportCounterfactuals):
-        yield movers, np.ones(len(movers)), model.drawn_values(people, target, 0)
+    if mapped:
+        yield movers, factors[people.group], model.drawn_values(people, target, 0)
         return
     worlds = model.worlds(people, target)
     if not len(worlds.owner):

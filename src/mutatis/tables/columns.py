@@ -11,7 +11,7 @@ import pandas as pd
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
-from mutatis.tables.frames import Series, listing, with_cells
+from mutatis.tables.frames import Series, as_list, listing, with_cells
 
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 
@@ -41,6 +41,10 @@ class Column:
     @cached_property
     def labels(self) -> list[str]:
         return [label(level) for level in self.levels]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {text: position for position, text in enumerate(self.labels)}
 
     def read(self, series: Series) -> Floats:
         cells = plain_cells(series)
@@ -88,8 +92,7 @@ class Column:
 
     def _level_positions(self, cells: Any) -> Floats:
         codes, found = pd.factorize(cells)
-        known = {text: position for position, text in enumerate(self.labels)}
-        positions = [known.get(label(level), UNSEEN) for level in found]
+        positions = [self._positions.get(label(level), UNSEEN) for level in found]
         if self.kind == "ordered" and UNSEEN in positions:
             raise InputError(
                 f"Column {self.name!r} has the level {label(found[positions.index(UNSEEN)])!r}, "
@@ -113,7 +116,7 @@ def plain_cells(series: Series) -> Any:
 def describe(series: Series, *, categorical: bool = False, order: Sequence[Any] = ()) -> Column:
     """Decide what a column holds."""
     cells = plain_cells(series)
-    if order := order or _declared_order(series):
+    if order := as_list(order) or _declared_order(series):
         return Column(series.name, "ordered", tuple(order))
     kind = _KINDS.get(pd.api.types.infer_dtype(cells), "category")
     if kind != "category" and not categorical:

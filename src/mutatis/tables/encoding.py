@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Literal, get_args
 
 import numpy as np
@@ -144,9 +145,9 @@ class Encoder:
         if scale not in get_args(Scale):
             raise InputError(f"scale is {scale!r}. Choose from {', '.join(get_args(Scale))}.")
         for name, weight in column_weights.items():
-            if not 0 < weight < np.inf:
+            if not (isinstance(weight, Real) and 0 < weight < np.inf):
                 raise InputError(
-                    f"The weight of column {name!r} is {weight}. Give a positive number, "
+                    f"The weight of column {name!r} is {weight!r}. Give a positive number, "
                     "or ignore the column."
                 )
         self.columns = list(columns)

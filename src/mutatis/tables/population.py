@@ -25,6 +25,7 @@ MOST_ROWS = 5_000_000
 MOST_GROUPS = 50
 MOST_FEATURES = 2_000
 MOST_CELLS = 500_000_000  # in any one array of numbers: 4 GB
+MOST_SEARCHED_PAIRS = 100_000_000_000
 # Up to either of these, every pair of rows is looked at.
 EXACT_ROWS = 50_000
 EXACT_PAIRS = 100_000_000
@@ -109,6 +110,13 @@ class Population:
 
     def are_too_many(self, own: int, other: int) -> bool:
         return self.is_large and own * other > EXACT_PAIRS
+
+    def require_searchable(self, queries: int, points: int) -> None:
+        if queries * points > MOST_SEARCHED_PAIRS and self.device == "cpu":
+            raise InputError(
+                f"Finding the nearest of {points:,} rows for each of {queries:,} is over the limit "
+                f"of {MOST_SEARCHED_PAIRS:,} pairs. Use a sample of the rows, or a GPU."
+            )
 
     @cached_property
     def points(self) -> Floats:

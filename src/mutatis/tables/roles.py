@@ -1,12 +1,23 @@
 """What the user says about the columns of a table."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from joblib import parallel_config
+
+from mutatis.arguments import whole_number
 from mutatis.errors import InputError
+from mutatis.jobs import thread_count
 from mutatis.tables.encoding import Scale
 from mutatis.tables.frames import Frame, Names, as_list, require_columns
+
+
+def using_jobs(n_jobs: int | None) -> AbstractContextManager[object]:
+    """Make `n_jobs` the default of all the work in a block."""
+    thread_count(n_jobs)  # refuses a wrong one
+    return nullcontext() if n_jobs is None else parallel_config(n_jobs=n_jobs)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,8 +81,7 @@ class Roles:
         """The role of each column that was given one, here or in `others`."""
         if not as_list(self.group):
             raise InputError("No group column was given. Name the protected column as `group`.")
-        if not isinstance(self.random_state, int) or self.random_state < 0:
-            raise InputError(f"random_state is {self.random_state!r}. Give a whole number from 0.")
+        whole_number("random_state", self.random_state, 0, 2**32 - 1)
         given = {"group": self.group, **others, "weights": self.weights, "held": self.hold}
         roles: dict[str, str] = {}
         for role, names in (given | {"feature": self.features, "ignored": self.ignore}).items():

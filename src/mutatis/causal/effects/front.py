@@ -15,7 +15,7 @@ from mutatis.causal.effects.study import Study
 from mutatis.errors import InputError
 from mutatis.progress import reporting
 from mutatis.tables.frames import Names, as_frame, as_list, require_columns
-from mutatis.tables.roles import Roles
+from mutatis.tables.roles import Roles, using_jobs
 
 
 def effect(
@@ -38,6 +38,8 @@ def effect(
     trim: float | None = None,
     level: float = 0.95,
     random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
 ) -> Effect:
     """Estimate the average effect of a treatment, with the covariates held fixed.
 
@@ -81,6 +83,8 @@ def effect(
         Of the interval.
     random_state : int, default 0
         Seeds the split into parts on which the flexible models are fitted.
+    n_jobs, progress
+        As in `mutatis.audit`.
 
     Returns
     -------
@@ -109,7 +113,7 @@ def effect(
     labels = group_labels(frame.get_column(treatment), treated, control)
     roles = Roles(group=treatment, features=adjust, ignore=ignore, categorical=categorical)
     roles = replace(roles, compare=labels, random_state=random_state)
-    with reporting("Estimating the effect") as report:
+    with reporting("Estimating the effect", progress) as report, using_jobs(n_jobs):
         study, meaning, columns, left_out = read_study(frame, roles, outcome, favorable, counts)
         _require_two_each(study, labels)
         if not study.terms:
