@@ -32,11 +32,11 @@ def load_estimator(path: Path) -> FairEstimator:
 
 def coded_columns(model: FairEstimator) -> list[str]:
     """The inputs that were read as text in training, whatever they looked like."""
-    inputs = model.predictor_.inputs
     return [
         column.name
-        for column in inputs.columns
-        if column.name in as_list(model.categorical) and isinstance(column.levels[0], str)
+        for column in _input_columns(model)
+        if column.name in as_list(model.categorical)
+        and any(isinstance(level, str) for level in column.levels)
     ]
 
 
@@ -44,9 +44,8 @@ def predict(model: FairEstimator, table: pd.DataFrame, id: str | None = None) ->
     """A row for each row: its position, its identifier, the prediction and any probabilities."""
     predictor, inputs = model.predictor_, model.predictor_.inputs
     require_columns(as_frame(table), inputs.names, "an input of the model")
-    known = [*inputs.columns, *(inputs.groups.columns if inputs.groups else [])]
     rows = table.copy(deep=False)
-    for column in known:
+    for column in _input_columns(model):
         _check_kind(table[column.name], column)
         if column.levels:
             rows[column.name] = _respelled(table[column.name], column)
@@ -58,6 +57,11 @@ def predict(model: FairEstimator, table: pd.DataFrame, id: str | None = None) ->
         answers.insert(1, "id" if id in answers else id, table[id].array)
     coded = zip(inputs.columns, inputs.codes, strict=True)
     return Predictions(answers, [note for pair in coded for note in _notes(rows, *pair)])
+
+
+def _input_columns(model: FairEstimator) -> list[Column]:
+    inputs = model.predictor_.inputs
+    return [*inputs.columns, *(inputs.groups.columns if inputs.groups else [])]
 
 
 def _respelled(cells: pd.Series, column: Column) -> pd.Series:
