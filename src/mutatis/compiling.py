@@ -1,4 +1,4 @@
-"""The one decorator that turns a function into machine code."""
+"""The decorators that turn a function into machine code."""
 
 import sys
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class _FirstCompilation(event.Listener):
         if not self.announced and event.data["dispatcher"].__module__.startswith("mutatis."):
             self.announced = True
             print(
-                "mutatis: compiling the solver for this machine. It takes some seconds, once.",
+                "mutatis: compiling for this machine. It takes some seconds, once.",
                 file=sys.stderr,
             )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from numbers import Integral
 from typing import Any, TypeVar
 
 from mutatis.errors import InputError
@@ -20,8 +21,8 @@ def thread_count(n_jobs: int | None) -> int:
     """Read `n_jobs`: -1 is every core, -2 all but one. None is what joblib is set to, or -1."""
     from joblib.parallel import get_active_backend
 
-    if n_jobs == 0:
-        raise InputError("n_jobs is 0. Give a number of threads, or -1 for every core.")
+    if n_jobs == 0 or not isinstance(n_jobs, Integral | None):
+        raise InputError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for every core.")
     n_jobs = n_jobs or get_active_backend()[1] or -1
     return min(n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs), _MOST_THREADS)
 

@@ -1,8 +1,10 @@
 import json
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from pyarrow import parquet
 
 import mutatis
 from mutatis.auditing import sampling
@@ -124,6 +126,63 @@ def test_files_read_as_one_table_would(loans, tmp_path):
     opened, expected = folders.open_folder(folder), read_table(tmp_path / "one.parquet")
     pd.testing.assert_frame_equal(opened.columns(list(table), 1), expected.frame)
     assert opened.notes == expected.notes != ()
+
+
+DAYS = pd.to_datetime(["2024-01-31", "2024-02-01"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ([None, None], DAYS, [None, None, *DAYS]),
+        ([np.nan, np.nan], DAYS.date, [None, None, *DAYS]),
+        (DAYS.astype(str), DAYS, [*DAYS, *DAYS]),
+        ([np.nan, np.nan], [True, False], [None, None, True, False]),
+        ([True, False], [0, 2], [1, 0, 0, 2]),
+        (np.float32([0.7, 1]), [Decimal("0.1"), Decimal(2)], [0.7, 1, 0.1, 2]),
+        ([1, 2], ["3", "n/a"], [1, 2, 3, None]),
+        ([2**60, 1], pd.array([2**60 + 1, None]), [str(2**60), "1", str(2**60 + 1), None]),
+    ],
+)
+def test_files_may_store_a_column_in_different_types(first, second, expected, tmp_path):
+    for name, cells in ("a", first), ("b", second):
+        pd.DataFrame({"x": cells}).to_parquet(tmp_path / name)
+    found = folders.open_folder(tmp_path).columns(["x"], 1).x
+    assert [None if pd.isna(cell) else cell for cell in found] == expected
+
+
+def test_a_gap_in_one_file_does_not_split_a_coded_group(tmp_path):
+    pd.DataFrame({"g": [0, 1]}).to_parquet(tmp_path / "a")
+    pd.DataFrame({"g": [1, None]}).to_parquet(tmp_path / "b")
+    found = folders.open_folder(tmp_path, text=["g"]).columns(["g"], 1).g
+    assert found.dropna().tolist() == ["0", "1", "1"]
+
+
+def test_row_labels_empty_files_and_reserved_names_change_nothing(loans, tmp_path):
+    table = loans[["age", "sex"]].assign(file_row_number=loans.age * 100)
+    table = pd.concat([table] * 2, ignore_index=True)
+    table[:1500].to_parquet(tmp_path / "a")
+    table[1500:].set_axis(np.arange(300) ** 2).to_parquet(tmp_path / "b")
+    pd.DataFrame(columns=["other"]).to_parquet(tmp_path / "c")
+    opened = folders.open_folder(tmp_path)
+    pd.testing.assert_frame_equal(opened.columns(opened.reader.kinds, 1), table)
+
+
+def test_a_single_precision_score_reaches_its_threshold(loans, tmp_path):
+    table = loans[["sex", "age"]].assign(p=np.where(loans.score > 600, 0.7, 0.2).astype("float32"))
+    found = mutatis.audit(write(table, tmp_path / "in"), group="sex", outcome="p", threshold=0.7)
+    assert found.findings.groups["Male"].mean == (loans.score[loans.sex == "Male"] > 600).mean()
+
+
+def test_the_saved_parts_have_the_same_types(loans, tmp_path):
+    """The first parts have no identifiers, and nobody whose verdict is withheld."""
+    table = loans.assign(
+        applicant=loans.applicant.where(loans.index > 600),
+        site=np.where((loans.index > 880) & (loans.sex == "Male"), "b", "a"),
+    )
+    mutatis.audit(write(table, tmp_path / "in"), **SCORE, hold="site").save(tmp_path / "out")
+    first, *others = map(parquet.read_schema, (tmp_path / "out" / "people").iterdir())
+    assert others and all(schema == first for schema in others)
 
 
 def test_folders_named_for_a_column_give_its_values(loans, tmp_path):

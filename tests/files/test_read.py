@@ -61,6 +61,10 @@ def column(read):
         CLEAN.replace("pay\n", "pay\n,years,EUR\n"),
         CLEAN.replace("Male", "sex,age,pay\nMale"),
         CLEAN + "Total,,25.25\n",
+        CLEAN + "\0\n\u200b\n",
+        CLEAN.replace("Male", "Subtotal,30,1.5\nMale") + "Subtotal,93,23.75\nGrand Total,,25.25\n",
+        CLEAN.replace("Male", "Female Total,30,1.5\nMale"),
+        CLEAN.replace("Male", "Total,,1.5\nMale") + "Total,,23.75\n",
         CLEAN + "\nSource: payroll\n",
     ],
 )
@@ -79,6 +83,7 @@ def test_layouts_give_the_clean_table(read, content):
         (",a\n0,x\n1,y\n", {"column_1": [0, 1], "a": ["x", "y"]}),
         ("a,b\n1,x\ty;z\n2,u\n3,v\n", {"a": [1, 2, 3], "b": ["x y;z", "u", "v"]}),
         ("a\n1\n2\n", {"a": [1, 2]}),
+        ("a,b\nx,1\nTotal,1\nx,3\n", {"a": ["x", "Total", "x"], "b": [1, 1, 3]}),
         ("a,b\nTotal,1\nPart,2\nTotal,3\n", {"a": ["Total", "Part", "Total"], "b": [1, 2, 3]}),
     ],
 )
@@ -221,7 +226,7 @@ def test_paths_that_are_not_files(tmp_path):
         read_table(tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_CELLS"])
 def test_size_limits(read, monkeypatch, limit):
     monkeypatch.setattr(_source, limit, 200)
     with pytest.raises(InputError, match="over the limit of 200"):
@@ -264,6 +269,15 @@ def test_parquet_without_pyarrow(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script, path], text=True)
     assert output == "x,sex\n1.234,F\n,F\n"
+
+
+def test_parquet_keeps_single_precision_and_codes_and_drops_row_labels(tmp_path):
+    table = pd.DataFrame({"p": np.float32([0.7, np.nan]), "code": [10, np.nan]}, index=["u", "v"])
+    table.to_parquet(path := tmp_path / "t.parquet")
+    expected = table.assign(code=["10", None]).reset_index(drop=True)
+    pd.testing.assert_frame_equal(read_table(path, text=["code"]).frame, expected)
+    labels = "__index_level_0__"
+    assert read_table(path, text=[labels]).frame[labels].tolist() == ["u", "v"]
 
 
 def test_public_data_agrees_with_pandas(data_dir):

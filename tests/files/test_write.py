@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import polars as pl
@@ -42,6 +44,40 @@ def test_a_failure_leaves_earlier_results_alone(tmp_path, name):
         write_files({old: "after", tmp_path / name: ""})
     assert old.read_text() == "before"
     assert list(tmp_path.iterdir()) == [old]
+
+
+@pytest.mark.parametrize("step", range(3))
+def test_ctrl_c_among_the_renames_leaves_one_whole_set(tmp_path, monkeypatch, step):
+    def write(data):
+        write_files({tmp_path / "a": data, tmp_path / "p": iter([data]), tmp_path / "b": data})
+
+    write(b"old")
+    steps, replace = iter(range(9)), Path.replace
+
+    def interrupted(draft, target):
+        if next(steps) == step:
+            raise KeyboardInterrupt
+        replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write(b"new")
+    assert [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()] == [b"new"] * 3
+
+
+def test_a_folder_that_cannot_be_replaced_is_put_back(tmp_path, monkeypatch):
+    write_files({tmp_path / "p": iter([b"old"])})
+    monkeypatch.setattr(Path, "replace", Mock(side_effect=PermissionError(13, "In use")))
+    with pytest.raises(InputError, match="In use"):
+        write_files({tmp_path / "p": iter([b"new"])})
+    assert [path.name for path in tmp_path.rglob("*")] == ["p", "people-00000.parquet"]
+
+
+def test_stale_files_go_but_inputs_and_strangers_stay(tmp_path):
+    new, stale, source, other = paths = [tmp_path / name for name in "abcd"]
+    write_files(dict.fromkeys(paths, "old"))
+    write_files({new: "new"}, inputs=iter([source]), stale=[new, stale, source])
+    assert sorted(tmp_path.iterdir()) == [new, source, other]
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])

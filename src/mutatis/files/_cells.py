@@ -17,6 +17,8 @@ _MISSING = re.compile(
     r"|#name\?|#nv|#wert!|#{3,}",
     re.IGNORECASE,
 )
+# All that `tidy` would reduce to nothing.
+BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff\u200b"
 
 
 class StoredNumber(str):

@@ -15,7 +15,7 @@ from mutatis.files._dates import read_dates
 from mutatis.files._numbers import AmbiguousMarkError, read_numbers, read_plain_numbers
 
 _TRUTH = {"true": True, "false": False}
-_MAX_MERGES_LISTED = 3
+_MOST_MERGES_LISTED = 3
 _FEW_LEVELS = 50
 
 
@@ -126,8 +126,8 @@ def _merge_spellings(column: Column, notes: list[str]) -> list[str]:
         chosen.setdefault(key_of[value], value)
     merges = sorted((value, chosen[key]) for value, key in key_of.items() if value != chosen[key])
     if merges:
-        listed = ", ".join(f"{quote(a)} into {quote(b)}" for a, b in merges[:_MAX_MERGES_LISTED])
-        more = len(merges) - _MAX_MERGES_LISTED
+        listed = ", ".join(f"{quote(a)} into {quote(b)}" for a, b in merges[:_MOST_MERGES_LISTED])
+        more = len(merges) - _MOST_MERGES_LISTED
         notes.append(
             f"Merged {listed}{f' and {more} more' if more > 0 else ''} in {column.name!r}."
         )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import duckdb
 
+from mutatis.errors import InputError
+
 
 @contextmanager
 def database_on(data: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
@@ -15,7 +17,10 @@ def database_on(data: bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
     DuckDB never sees the user's path, which it could take for a glob pattern or a URL.
     """
     with database() as (connection, scratch):
-        scratch.write_bytes(data)
+        try:
+            scratch.write_bytes(data)
+        except OSError as error:
+            raise no_room(scratch) from error
         yield connection, str(scratch)
 
 
@@ -29,3 +34,10 @@ def database() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     ):
         connection.execute("SET enable_progress_bar = false")
         yield connection, Path(folder, "table")
+
+
+def no_room(scratch: Path) -> InputError:
+    return InputError(
+        f"Cannot write a temporary file in {str(scratch.parents[1])!r}. "
+        "Free some space there, or name another folder in TMPDIR."
+    )

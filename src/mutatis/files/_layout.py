@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from mutatis.errors import InputError
-from mutatis.files._cells import Array, Grid, Table, is_missing, quote, tidy
+from mutatis.files._cells import BLANKS, Array, Grid, Table, is_missing, quote, tidy
 from mutatis.files._numbers import looks_numeric
 
 Row = list[str]
@@ -17,6 +17,7 @@ _TOTAL = re.compile(
     r"( général| general)? ?:?",
     re.IGNORECASE,
 )
+_SUBTOTAL = re.compile(r"(sub[- ]?total|zwischensumme|sous-total)\b.*", re.IGNORECASE)
 _BRACKETED = re.compile(r"\(\D*\)|\[\D*\]")
 
 
@@ -40,6 +41,7 @@ def find_table(grid: Grid, notes: list[str], need_names: bool = True) -> Table:
         notes.append(f"Skipped the units on line {grid.lines[body[0]]}.")
         body = body[1:]
     body = _drop_repeated_names(grid, header, _drop_footer(grid, body, names, notes), notes)
+    body = _drop_subtotals(grid, body, notes)
     if not len(body):
         raise InputError("The file has column names but no rows. Export the table again.")
     _check_widths(grid, header, body)
@@ -66,7 +68,7 @@ def _count(count: int, noun: str) -> str:
 
 
 def _has_text(cells: Array) -> Array:
-    return np.array([bool(cell.strip()) for cell in cells.tolist()], dtype=bool)
+    return np.array([bool(cell.strip(BLANKS)) for cell in cells.tolist()], dtype=bool)
 
 
 def _filled_rows(grid: Grid) -> Array:
@@ -147,6 +149,38 @@ def _drop_footer(grid: Grid, body: Array, names: Row, notes: list[str]) -> Array
         )
         body = body[:-1]
     return body
+
+
+def _drop_subtotals(grid: Grid, body: Array, notes: list[str]) -> Array:
+    """A bare "Total" can be somebody's value, so it needs an empty cell where nobody has one."""
+    sure, doubtful = [], []
+    for index in np.flatnonzero(["total" in s or "summe" in s for s in _labels(grid, body)]):
+        row = _row(grid, body[index])
+        label, *rest = _filled(row)
+        if not index or not rest or not all(map(looks_numeric, rest)):
+            continue
+        above = _row(grid, body[index - 1])[row.index(label)].lower()
+        if _SUBTOTAL.fullmatch(label) or label.lower() in (f"{above} total", f"total {above}"):
+            sure.append(index)
+        elif _TOTAL.fullmatch(label):
+            doubtful.append(index)
+    if doubtful:
+        totals, others = body[doubtful], np.delete(body, sure + doubtful)
+        if any(not _has_text(c[totals]).any() and _has_text(c[others]).all() for c in grid.cells.T):
+            sure += doubtful
+    if sure:
+        first = grid.lines[body[min(sure)]]
+        notes.append(f"Skipped {_count(len(sure), 'row')} of totals, from line {first}.")
+    return np.delete(body, sure)
+
+
+def _labels(grid: Grid, rows: Array) -> list[str]:
+    """The first cell that each row fills, in lower case."""
+    labels, waiting = np.full(len(rows), "", object), np.arange(len(rows))
+    for column in grid.cells.T:
+        labels[waiting] = cells = column[rows[waiting]]
+        waiting = waiting[~_has_text(cells)]
+    return [label.lower() for label in labels]
 
 
 def _drop_repeated_names(grid: Grid, header: int, body: Array, notes: list[str]) -> Array:

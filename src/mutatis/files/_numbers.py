@@ -29,7 +29,7 @@ _ZERO_PADDED = re.compile(r"0[0-9]+")
 _OPEN_LEVEL = re.compile(r"[0-9]+ ?(\+|or more)|[<>≤≥]=? ?[0-9]+|[0-9]+ ?[-_] ?[0-9]+")
 _DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
-_MAX_LEVELS = 20
+_MOST_LEVELS = 20
 
 
 class AmbiguousMarkError(InputError):
@@ -137,7 +137,7 @@ def _is_categorical(column: Column, stray: Array) -> bool:
     numbers, others = counts[~stray], counts[stray]
     if others.sum() > numbers.sum() or not len(numbers):
         return True
-    if len(numbers) > _MAX_LEVELS or others.min() < 2:
+    if len(numbers) > _MOST_LEVELS or others.min() < 2:
         return False
     are_levels = all(_OPEN_LEVEL.fullmatch(column.values[i]) for i in np.flatnonzero(stray))
     return are_levels or bool(numbers.sum() >= 2 * len(numbers))

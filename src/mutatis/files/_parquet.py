@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +12,32 @@ import numpy as np
 
 from mutatis.errors import InputError
 from mutatis.files._cells import Array, Table
-from mutatis.files._database import database, database_on
+from mutatis.files._database import database, database_on, no_room
 from mutatis.files._layout import check_names
 from mutatis.files._source import check_cells
 
 _FILE = "FROM read_parquet(?, hive_partitioning = false)"
+_DAMAGE = duckdb.Error, UnicodeDecodeError  # DuckDB's messages can quote the broken bytes
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_KINDS = {
+    "BIGINT": r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT",
+    "FLOAT": r"FLOAT",
+    "DOUBLE": r"DOUBLE|DECIMAL\(.*\)",
+    "TIMESTAMP": r"DATE|TIMESTAMP[A-Z_ ]*",
+    "BOOLEAN": r"BOOLEAN",
+}
+
+
+class Stored(NamedTuple):
+    """A column of one file."""
+
+    place: int
+    type: str
+
+    @property
+    def kind(self) -> str:
+        fitting = (kind for kind, types in _KINDS.items() if re.fullmatch(types, self.type))
+        return next(fitting, "VARCHAR")
 
 
 class Span(NamedTuple):
@@ -30,97 +51,144 @@ class Span(NamedTuple):
 def read_parquet(data: bytes, text: Collection[str]) -> Table:
     try:
         with database_on(data) as (connection, path):
-            schema = connection.execute(f"DESCRIBE SELECT * {_FILE}", [path]).fetchall()
-            length = connection.execute(f"SELECT count(*) {_FILE}", [path]).fetchall()[0][0]
+            schema = _schema(connection, path, text, "The file")
+            length = _count(connection, path)
             check_cells(length * len(schema))
-            names = [name.strip() for name, *_ in schema]
-            selection = ", ".join(
-                f"{_expression(f'#{i + 1}', 'VARCHAR' if name in text else schema[i][1])} AS c{i}"
-                for i, name in enumerate(names)
-            )
-            arrays = connection.execute(f"SELECT {selection} {_FILE}", [path]).fetchnumpy()
-    except duckdb.Error as error:
+            kinds = {name: "VARCHAR" if name in text else schema[name].kind for name in schema}
+            columns = _cells(connection, path, schema, kinds, 0, length)
+    except _DAMAGE as error:
         raise InputError("The Parquet file is damaged. Copy or export it again.") from error
-    if not length:
+    if not length or not columns:
         raise InputError("The file has column names but no rows. Export the table again.")
-    check_names(names, "The file")
-    columns = dict(zip(names, map(_unmask, arrays.values()), strict=True))
     return Table(columns, np.arange(1, length + 1), row_word="Row")
 
 
-def survey(files: list[Path]) -> tuple[dict[str, str], list[int]]:
-    """The type of each column that holds every file's cells, and the files' lengths."""
-    names, counts = None, []
+def survey(files: list[Path], text: Collection[str]) -> tuple[dict[str, str], list[int]]:
+    """The kind of each column that holds every file's cells, and the files' lengths."""
+    schemas, counts = {}, []
     with database() as (connection, _):
         for file in files:
-            with _reading(file) as pattern:
-                own = _names(connection, pattern)
-                counts.append(
-                    connection.execute(f"SELECT count(*) {_FILE}", pattern).fetchall()[0][0]
-                )
-            check_names(own, f"The file {str(file)!r}")
-            if odd := set(own) ^ set(names := names or own):
+            with _reading(file) as path:
+                counts.append(_count(connection, path))
+                if counts[-1]:
+                    schemas[file] = _schema(connection, path, text, f"The file {str(file)!r}")
+        if not schemas:
+            raise InputError("The files have column names but no rows. Export the table again.")
+        first, *others = schemas
+        for file in others:
+            if odd := schemas[file].keys() ^ schemas[first].keys():
                 raise InputError(
-                    f"Only one of {str(files[0])!r} and {str(file)!r} has the column {min(odd)!r}. "
+                    f"Only one of {str(first)!r} and {str(file)!r} has the column {min(odd)!r}. "
                     "Keep the files of one table in the folder, and no others."
                 )
-        schema = connection.execute(
-            "DESCRIBE FROM read_parquet(?, hive_partitioning = false, union_by_name = true)",
-            [[glob.escape(str(file)) for file in files]],
-        ).fetchall()
-    return {name.strip(): kind for name, kind, *_ in schema}, counts
+        return {
+            name: _shared_kind(connection, {file: schemas[file][name] for file in schemas})
+            for name in schemas[first]
+        }, counts
 
 
-def read_span(span: Span, kinds: dict[str, str]) -> dict[str, Array]:
-    if not kinds:
-        return {}
-    with database() as (connection, _), _reading(span.path) as pattern:
+def read_spans(spans: Iterable[Span], kinds: dict[str, str]) -> list[dict[str, Array]]:
+    pieces = []
+    with database() as (connection, _):
         connection.execute("SET threads = 1")  # the parts are what runs side by side
-        names = _names(connection, pattern)
-        selection = ", ".join(
-            f"{_expression(f'#{names.index(name) + 1}', kind)} AS c{i}"
-            for i, (name, kind) in enumerate(kinds.items())
-        )
-        arrays = connection.execute(
-            f"SELECT {selection} {_FILE} WHERE file_row_number >= ? AND file_row_number < ?",
-            [*pattern, span.start, span.stop],
-        ).fetchnumpy()
-    return dict(zip(kinds, map(_unmask, arrays.values()), strict=True))
+        for span in spans:
+            with _reading(span.path) as path:
+                schema = _schema(connection, path, kinds, f"The file {str(span.path)!r}")
+                if gone := kinds.keys() - schema.keys():
+                    raise InputError(
+                        f"{str(span.path)!r} no longer has the column {min(gone)!r}. "
+                        "Leave the folder as it is until the audit is saved."
+                    )
+                pieces.append(_cells(connection, path, schema, kinds, span.start, span.stop))
+    return pieces
 
 
 def parquet_bytes(table: Any) -> bytes:
     with database() as (connection, scratch):
-        connection.from_df(table).write_parquet(str(scratch))
+        try:
+            connection.from_df(table).write_parquet(str(scratch))
+        except duckdb.IOException as error:
+            raise no_room(scratch) from error
         return scratch.read_bytes()
 
 
 @contextmanager
-def _reading(file: Path) -> Iterator[list[str]]:
+def _reading(file: Path) -> Iterator[str]:
     """The query's parameter for an absolute path, which DuckDB takes for a glob pattern."""
     try:
-        yield [glob.escape(str(file))]
-    except duckdb.Error as error:
+        yield glob.escape(str(file))
+    except _DAMAGE as error:
         raise InputError(
             f"Cannot read {str(file)!r} as Parquet. If it is no part of the table, move it out of "
             "the folder. Otherwise copy it again, and see that every worker can read that path."
         ) from error
 
 
-def _names(connection: Any, pattern: list[str]) -> list[str]:
-    schema = connection.execute(f"DESCRIBE SELECT * {_FILE}", pattern).fetchall()
-    return [name.strip() for name, *_ in schema]
+def _schema(connection: Any, path: str, wanted: Collection[str], place: str) -> dict[str, Stored]:
+    """Without the row labels that pandas stores in some files, unless they are wanted."""
+    described = connection.execute(f"DESCRIBE SELECT * {_FILE}", [path]).fetchall()
+    check_names([name.strip() for name, *_ in described], place)
+    return {
+        name.strip(): Stored(position, stored)
+        for position, (name, stored, *_) in enumerate(described, 1)
+        if name in wanted or not _PANDAS_INDEX.fullmatch(name)
+    }
 
 
-def _expression(column: str, kind: str) -> str:
-    if re.fullmatch(r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT", kind):
-        return f"{column}::BIGINT"
-    if re.fullmatch(r"FLOAT|DOUBLE", kind):
-        return f"{column}::DOUBLE"
-    if re.fullmatch(r"DECIMAL\(.*\)", kind):
-        return f"{column}::VARCHAR::DOUBLE"  # Through text, to land on the nearest float.
-    if re.fullmatch(r"DATE|TIMESTAMP[A-Z_ ]*", kind):
-        return f"make_timestamp(epoch_us({column}))"  # In UTC, whatever the local zone.
-    return f"coalesce({column}::VARCHAR, '')"
+def _count(connection: Any, path: str, column: str = "*") -> int:
+    return int(connection.execute(f"SELECT count({column}) {_FILE}", [path]).fetchall()[0][0])
+
+
+def _shared_kind(connection: Any, columns: dict[Path, Stored]) -> str:
+    kinds = {column.kind for column in columns.values()}
+    if len(kinds) > 1:  # a writer gives any type to a column that it finds empty
+        kinds.clear()
+        for file, column in columns.items():
+            with _reading(file) as path:
+                if column.kind not in kinds and _count(connection, path, f"#{column.place}"):
+                    kinds.add(column.kind)
+    if len(kinds) == 1:
+        return kinds.pop()
+    if kinds == {"BOOLEAN", "BIGINT"}:
+        return "BIGINT"
+    return "DOUBLE" if kinds <= {"BOOLEAN", "BIGINT", "FLOAT", "DOUBLE"} else "VARCHAR"
+
+
+def _cells(
+    connection: Any,
+    path: str,
+    schema: dict[str, Stored],
+    kinds: dict[str, str],
+    start: int,
+    stop: int,
+) -> dict[str, Array]:
+    if not kinds:
+        return {}
+    selection = ", ".join(
+        f"{_expression(schema[name], kind)} AS c{i}" for i, (name, kind) in enumerate(kinds.items())
+    )
+    # DuckDB's own row number skips what comes before at no cost, unless a column hides its name.
+    if "file_row_number" in map(str.lower, schema):
+        rows = f"LIMIT {stop - start} OFFSET {start}"
+    else:
+        rows = f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
+    arrays = connection.execute(f"SELECT {selection} {_FILE} {rows}", [path]).fetchnumpy()
+    if len(arrays["c0"]) != stop - start:
+        raise duckdb.DataError("The file has fewer rows than it says.")
+    return dict(zip(kinds, map(_unmask, arrays.values()), strict=True))
+
+
+def _expression(column: Stored, kind: str) -> str:
+    cell = f"#{column.place}"
+    if kind in ("VARCHAR", "BOOLEAN"):
+        if column.kind in ("FLOAT", "DOUBLE"):  # a gap turns a column of codes into floats
+            cell = rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
+        return f"coalesce({cell}::VARCHAR, '')"
+    if kind == "TIMESTAMP":  # In UTC, whatever the local zone.
+        return f"make_timestamp(epoch_us({cell}))" if column.kind == kind else "NULL::TIMESTAMP"
+    if kind == "DOUBLE" and column.type.startswith(("DECIMAL", "FLOAT")):
+        cell += "::VARCHAR"  # Through text, to land on the nearest float.
+    return f"{cell}::{kind}"
 
 
 def _unmask(array: Any) -> Array:
@@ -128,6 +196,6 @@ def _unmask(array: Any) -> Array:
         return np.asarray(array)
     if array.dtype.kind == "M":
         return np.asarray(array.filled(np.datetime64("NaT", "us")))
-    if array.dtype.kind == "i" and abs(array).max() > 2**53:
+    if array.dtype.kind == "i" and abs(array.filled(0)).max() > 2**53:
         return np.asarray(array.astype(str).filled(""), dtype=object)
-    return np.asarray(array.astype(float).filled(np.nan))
+    return np.asarray((array if array.dtype.kind == "f" else array.astype(float)).filled(np.nan))

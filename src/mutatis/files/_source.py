@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mutatis.errors import InputError
 
-MAX_BYTES = 2_000_000_000
-MAX_CELLS = 200_000_000
+MOST_BYTES = 2_000_000_000
+MOST_CELLS = 200_000_000
 _SHRINK = "Keep only the columns that the audit needs, or a sample of the rows."
 
 
@@ -33,8 +33,8 @@ def unpack(data: bytes) -> bytes:
 
 
 def check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"The table is over the limit of {MAX_CELLS:,} cells. {_SHRINK}")
+    if count > MOST_CELLS:
+        raise InputError(f"The table is over the limit of {MOST_CELLS:,} cells. {_SHRINK}")
 
 
 def _read_within_limit(file: io.BufferedIOBase) -> bytes:
@@ -47,5 +47,5 @@ def _read_within_limit(file: io.BufferedIOBase) -> bytes:
 
 
 def _check_bytes(count: int) -> None:
-    if count > MAX_BYTES:
-        raise InputError(f"The file is over the limit of {MAX_BYTES:,} bytes. {_SHRINK}")
+    if count > MOST_BYTES:
+        raise InputError(f"The file is over the limit of {MOST_BYTES:,} bytes. {_SHRINK}")

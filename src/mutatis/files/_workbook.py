@@ -19,7 +19,7 @@ def read_workbook(data: bytes, sheet: str | int | None) -> Grid:
     except CalamineError as error:
         raise InputError(
             f"The file is not a readable workbook ({error}).\n"
-            "Unzip it or remove its password if it has one, or save it again as .xlsx or CSV."
+            "Unzip it, remove any password or far-off stray cell, or save it again as .xlsx or CSV."
         ) from error
     if not rows:
         raise InputError(f"Sheet {chosen.name!r} is empty. Choose another with --sheet.")

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -42,7 +43,10 @@ def refuse_overwrite(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def write_files(
-    contents: Mapping[Path, str | bytes | Iterator[bytes]], *, inputs: Iterable[Path] = ()
+    contents: Mapping[Path, str | bytes | Iterator[bytes]],
+    *,
+    inputs: Iterable[Path] = (),
+    stale: Iterable[Path] = (),
 ) -> None:
     """Write several files, replacing none until all are complete on disk.
 
@@ -53,13 +57,17 @@ def write_files(
         An iterator of Parquet files becomes a folder of them, in place of an earlier such folder.
     inputs : iterable of Path, default=()
         Files that must survive; see `refuse_overwrite`.
+    stale : iterable of Path, default=()
+        Files that an earlier run may have written. Those not written now are removed at the end.
 
     Raises
     ------
     InputError
         If a target is an input or a folder, or cannot be written.
     """
+    inputs = list(inputs)
     refuse_overwrite(contents, inputs)
+    unwanted = [p for p in stale if p not in contents and not any(_same_file(p, s) for s in inputs)]
     drafts: dict[Path, Path] = {}
     try:
         for name, content in contents.items():
@@ -68,20 +76,21 @@ def write_files(
         for name, content in contents.items():
             target = Path(name)
             target.parent.mkdir(parents=True, exist_ok=True)
+            _remove_drafts(target)  # of a run that was killed
             drafts[target] = _beside(target)
             _write_draft(drafts[target], content)
-        for target, draft in drafts.items():
-            if target.is_dir():  # a folder cannot be replaced in one step
-                drafts[target] = target.rename(_beside(target))
-            draft.replace(target)
+        try:
+            _put_in_place(drafts)
+        except KeyboardInterrupt:  # old and new files must not be left side by side
+            _put_in_place({target: draft for target, draft in drafts.items() if draft.exists()})
+            raise
+        for target in filter(Path.is_file, unwanted):
+            target.unlink()
     except OSError as error:
-        raise InputError(
-            f"Cannot write {str(target)!r}: {error.strerror}. Choose another place for the output."
-        ) from error
+        raise _unwritable(target, error) from error
     finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+        for target in drafts:
+            _remove_drafts(target)
 
 
 def refuse_other_folder(target: Path) -> None:
@@ -99,8 +108,38 @@ def refuse_other_folder(target: Path) -> None:
         )
 
 
+def _put_in_place(drafts: dict[Path, Path]) -> None:
+    for target, draft in drafts.items():
+        aside = _beside(target)
+        try:
+            if target.is_dir():  # a folder cannot be replaced in one step
+                target.rename(aside)
+            draft.replace(target)
+        except OSError as error:
+            with suppress(OSError):
+                aside.rename(target)
+            raise _unwritable(target, error) from error
+
+
+def _unwritable(target: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {str(target)!r}: {error.strerror}. Choose another place for the output."
+    )
+
+
 def _beside(target: Path) -> Path:
-    return target.with_name(f".mutatis-{secrets.token_hex(8)}.tmp")
+    return target.with_name(_draft_name(target, secrets.token_hex(8)))
+
+
+def _draft_name(target: Path, token: str) -> str:
+    # The target's own name could make it too long.
+    return f".mutatis-{zlib.crc32(os.fsencode(target.name)):08x}-{token}.tmp"
+
+
+def _remove_drafts(target: Path) -> None:
+    for draft in target.parent.glob(_draft_name(target, "*")):
+        with suppress(OSError):
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def _same_file(target: Path, source: Path) -> bool:

@@ -16,7 +16,7 @@ from mutatis.arrays import Ints
 from mutatis.errors import InputError
 from mutatis.files._cells import Array, Table
 from mutatis.files._columns import Options, build_frame, check_text_names
-from mutatis.files._parquet import Span, parquet_bytes, read_span, survey
+from mutatis.files._parquet import Span, parquet_bytes, read_spans, survey
 from mutatis.spreading import spread
 
 __all__ = ["Folder", "Part", "Reader", "open_folder", "parquet_bytes"]
@@ -57,12 +57,10 @@ class Reader:
 
     def cells(self, part: Part, names: Collection[str] | None = None) -> dict[str, Array]:
         kinds = {name: kind for name, kind in self.kinds.items() if names is None or name in names}
-        pieces = []
-        for span in part.spans:
-            keys = _keys(self.root, span.path)
-            stored = read_span(span, {n: kind for n, kind in kinds.items() if n not in keys})
-            count = span.stop - span.start
-            pieces.append(stored | {name: np.full(count, keys[name], object) for name in keys})
+        keys = [_keys(self.root, span.path) for span in part.spans]
+        pieces = read_spans(part.spans, {n: kind for n, kind in kinds.items() if n not in keys[0]})
+        for span, own, piece in zip(part.spans, keys, pieces, strict=True):
+            piece |= {name: np.full(span.stop - span.start, own[name], object) for name in own}
         return _joined(pieces, kinds)
 
     def typed(self, columns: dict[str, Array], rows: Ints) -> pd.DataFrame:
@@ -120,13 +118,11 @@ def open_folder(
     """Look through every file once. The options are those of `read_table`."""
     root, options = Path(path).resolve(), Options(decimal, dayfirst, tuple(text))
     files = _files(root, str(path))
-    kinds, lengths = survey(files)
+    kinds, lengths = survey(files, options.text)
     kinds |= dict.fromkeys(_common_keys(root, files), "VARCHAR")
     check_text_names(options.text, list(kinds))
     reader = Reader(root, kinds | dict.fromkeys(options.text, "VARCHAR"), options, {})
-    parts = list(_parts(files, np.array(lengths), max(1, PART_CELLS // len(kinds))))
-    if not parts:
-        raise InputError("The files have column names but no rows. Export the table again.")
+    parts = list(_parts(files, np.array(lengths), max(1, PART_CELLS // max(1, len(kinds)))))
     hashes, counts, digests = zip(
         *spread(partial(_scan, reader), parts, "Scanning parts", n_jobs), strict=True
     )
@@ -144,7 +140,13 @@ def open_folder(
 
 
 def _joined(pieces: list[dict[str, Array]], names: Iterable[str]) -> dict[str, Array]:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
+    return {name: _end_to_end([piece[name] for piece in pieces]) for name in names}
+
+
+def _end_to_end(arrays: list[Array]) -> Array:
+    if any(array.dtype == object for array in arrays):  # as long whole numbers with a gap are
+        arrays = [a if a.dtype == object else a.astype(str).astype(object) for a in arrays]
+    return np.concatenate(arrays)
 
 
 def _files(root: Path, given: str) -> list[Path]:

@@ -2,10 +2,12 @@
 
 from mutatis import maps
 from mutatis.maps.clouds import Cloud
+from mutatis.maps.diagnostic import FitDiagnostic
 from mutatis.maps.fields import Dictionary, Field
 from mutatis.maps.flow.legs import Straight, Stream
+from mutatis.maps.lipschitz.chart import Chart
+from mutatis.maps.lipschitz.networks import Generator, Network
 from mutatis.maps.reference import _Chart
-from mutatis.saving import lipschitz
 from mutatis.saving.layout import Layout, attributes, estimator, record
 
 _AFFINE = "source_mean_", "target_mean_", "matrix_"
@@ -27,7 +29,23 @@ LAYOUTS = [
     _map("auto map", maps.AutoMap, "map_", "name_", "misfits_", "p_value_"),
     _map("entropic map", maps.EntropicMap, "source_", "target_", "epsilon_"),
     _map("flow map", maps.FlowMap, "legs_", "times_", "diagnostic_", "n_iter_"),
-    *lipschitz.LAYOUTS,
+    _map(
+        "lipschitz map",
+        maps.LipschitzMap,
+        *("start_", "chart_", "generator_", "diagnostic_", "guide_", "n_adversarial_steps_"),
+    ),
+    record("network chart", Chart, "centre", "into", "back"),
+    record("generator", Generator, "network", "lipschitz", "displaces"),
+    record("groupsort network", Network, "weights", "offsets"),
+    record(
+        "fit diagnostic",
+        FitDiagnostic,
+        "distance",
+        "baseline",
+        "p_value",
+        "strays",
+        "too_many_strays",
+    ),
     record("cloud", Cloud, "points", "weights"),
     record("straight leg", Straight, "source_mean", "target_mean", "matrix"),
     record("stream", Stream, "sigma", "origin", "controls", "momenta"),
