@@ -1,8 +1,14 @@
 import os
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
+
+import pytest
 
 import mutatis
+from mutatis.extras import require
 
 
 def run(code, **variables):
@@ -32,3 +38,13 @@ def test_it_solves_with_no_compiler_and_nowhere_to_cache(tmp_path):
     )
     assert done.stdout.strip() == "4.0"
     assert done.stderr.count("compiling") == 1
+
+
+@pytest.mark.parametrize("library", ["distributed", "lightgbm", "torch", "trimesh"])
+def test_a_missing_library_is_named_with_an_extra_that_holds_it(library, monkeypatch):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ImportError, match=f"pip install {library}") as raised:
+        require(library)
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    extra = re.search(r"\.\[(\w+)\]", str(raised.value))[1]
+    assert project["optional-dependencies"][extra][0].startswith(library)

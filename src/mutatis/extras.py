@@ -16,7 +16,8 @@ def require(library: str) -> Any:
     try:
         return import_module(library)
     except ImportError as error:
+        extra = _EXTRAS[library]
         raise MissingExtraError(
-            f"This needs {library}, of the extra mutatis[{_EXTRAS[library]}]. "
-            f"Install it with: pip install {library}"
+            f"This needs {library}, of the extra mutatis[{extra}]. Install it with "
+            f'`pip install {library}`, or in a clone of mutatis with `pip install ".[{extra}]"`.'
         ) from error

@@ -160,4 +160,6 @@ class FolderAuditResult(_Result):
         parts = map(parquet_bytes, self.people_parts())
         contents = self.to_html(), summary.as_json(self.findings), parts
         paths = [Path(folder) / name for name in FOLDER_FILES]
-        write_files(dict(zip(paths, contents, strict=True)), inputs=[self._root, *inputs])
+        stale = [Path(folder) / name for name in FILES]  # of an earlier audit of one table
+        written = dict(zip(paths, contents, strict=True))
+        write_files(written, inputs=[self._root, *inputs], stale=stale)

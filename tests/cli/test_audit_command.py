@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mutatis.result import FILES
+from mutatis.result import FILES, FOLDER_FILES
 
 AUDIT = "audit loans.csv --group sex --outcome score --threshold 600 --out out"
 
@@ -120,3 +120,10 @@ def test_a_pickle_is_not_opened_and_the_way_out_is_given(run):
     done = run("audit loans.csv --group sex --model lender.joblib --out audit")
     assert done.code == 2
     assert "joblib.load('lender.joblib')" in done.err
+
+
+def test_an_audit_of_a_folder_leaves_no_people_of_an_earlier_audit(run, loans):
+    Path("parts").mkdir()
+    loans.to_parquet("parts/all.parquet")
+    assert run(AUDIT).code == run(AUDIT.replace("loans.csv", "parts")).code == 0
+    assert {path.name for path in Path("out").iterdir()} == set(FOLDER_FILES)

@@ -90,5 +90,6 @@ def test_one_person_is_advised_as_in_the_whole_file(run, loans):
     refused = everyone.query("cost > 0").iloc[3]
     done = run(f"{COMMAND} --fixed sex --person {refused['applicant']}")
     assert pd.read_csv("answers.csv")["explanation"].tolist() == [refused["explanation"]]
+    assert f"{refused['applicant']}: {refused['explanation']}" in done.out
     assert "Wrote answers.csv, with 1 row." in done.out
     assert "Nobody has 'B1'" in run(f"{COMMAND} --fixed sex --person B1").err

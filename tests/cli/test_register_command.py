@@ -93,3 +93,10 @@ def test_bad_input_is_named_and_nothing_is_written(run, tables, arguments, words
 def test_an_input_is_never_written_over(run, tables):
     Path("a.csv").rename("moved.csv")
     assert "overwrite" in run("register moved.csv b.csv --out .").err
+
+
+def test_an_earlier_animation_does_not_stay_beside_a_new_map(run, tables):
+    Path("out").mkdir()
+    Path("out/flow.gif").touch()
+    assert run(f"register a.csv b.csv {QUICK}").code == 0
+    assert not Path("out/flow.gif").exists()

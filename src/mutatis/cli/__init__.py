@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except KeyboardInterrupt:
-        print("mutatis: stopped. Earlier outputs are untouched.", file=sys.stderr)
+        print("mutatis: stopped. No output is half written.", file=sys.stderr)
         return INTERRUPTED
     except (MutatisError, CycloptsError, OSError) as error:
         message = str(error)

@@ -7,7 +7,7 @@ from cyclopts import Parameter, validators
 
 from mutatis.cli.model_files import model_path
 from mutatis.cli.options import Switch, TableOptions, Text, Values, on_cluster
-from mutatis.cli.printing import note, wrote_files
+from mutatis.cli.printing import note, show, wrote_files
 
 BELOW_THE_RATIO = 1
 
@@ -114,6 +114,6 @@ def demo(*, out: Path = Path("mutatis-demo")) -> None:
         raise InputError(f"{file} exists and is not the demo's table. Choose another --out.")
     write_files({file: contents})
     options = f"--group sex --outcome score --threshold {THRESHOLD} --id applicant"
-    print(f"$ mutatis audit {file} {options} --out {out}\n")
+    show(f"$ mutatis audit {file} {options} --out {out}", "")
     table = TableOptions(group=["sex"], id="applicant")
     audit(file, options=table, out=out, outcome="score", threshold=THRESHOLD)

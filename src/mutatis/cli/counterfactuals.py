@@ -33,8 +33,8 @@ def counterfactuals(
     rows
         A file of other rows to move. By default, those of FILE.
     rule
-        The map: auto, shift, scale, axiswise, quantile, gaussian, displacement, entropic, flow,
-        lipschitz or thesis.
+        The map: auto, identity, shift, scale, axiswise, quantile, gaussian, displacement,
+        entropic, flow, lipschitz or thesis.
     counterparts
         Write each row's real partner from FILE instead.
     """
@@ -44,8 +44,7 @@ def counterfactuals(
 
     inputs = options.inputs(file, rows)
     refuse_overwrite([out], inputs)
-    roles = options.roles()
-    roles["ignore"] = [*roles["ignore"], *([options.id] if options.id else [])]
+    roles = options.roles() | {"ignore": options.with_id(options.ignore)}
     model = counterfactual_model(
         options.counterfactual_method(), roles | ({"rule": rule} if rule else {})
     )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from mutatis.cli.options import Cluster, FileOptions, Seed, Several, Text, on_cluster
+from mutatis.cli.options import Cluster, FileOptions, Jobs, Seed, Several, Text, on_cluster
 from mutatis.cli.printing import wrote_files
 
 Method = Literal[
@@ -38,6 +38,7 @@ def effect(
     trim: float | None = None,
     level: float = 0.95,
     random_state: Seed = 0,
+    n_jobs: Jobs = None,
     out: Path | None = None,
     cluster: Cluster = None,
     options: FileOptions | None = None,
@@ -100,7 +101,7 @@ def effect(
             treated=treated,
             control=control,
             favorable=favorable,
-            ignore=[*(ignore or []), *([options.id] if options.id else [])],
+            ignore=options.with_id(ignore),
             categorical=options.categorical or [],
             counts=counts,
             neighbours=neighbours,
@@ -109,6 +110,7 @@ def effect(
             trim=trim,
             level=level,
             random_state=random_state,
+            n_jobs=n_jobs,
         )
     print(result)
     if out:

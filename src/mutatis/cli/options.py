@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
+from mutatis.cli.assignments import assignments, number_lists, value_lists
 from mutatis.cli.model_files import SavedModel, is_python, load_model, model_path
 from mutatis.cli.printing import note
 from mutatis.errors import InputError
@@ -26,7 +27,9 @@ Several = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 Values = Annotated[Several, Parameter(allow_leading_hyphen=True)]
 Switch = Annotated[bool, Parameter(negative=())]
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-Seed = Annotated[int, RUNNING, Parameter(help="Seeds every random choice.")]
+Seed = Annotated[
+    int, RUNNING, Parameter(help="Seeds every random choice.", validator=validators.Number(gte=0))
+]
 Jobs = Annotated[int | None, RUNNING, Parameter(help="How many threads. By default, every core.")]
 Device = Annotated[
     str, RUNNING, Parameter(help="A PyTorch device for pairwise work, such as cuda.")
@@ -54,7 +57,7 @@ class FileOptions:
     Parameters
     ----------
     id
-        A column that identifies people.
+        A column that identifies rows.
     categorical
         A column of codes, to be read as categories. Repeatable.
     sheet
@@ -77,6 +80,9 @@ class FileOptions:
     def inputs(self, *paths: Path | None) -> list[Path]:
         """The files that a command reads, and so must never write over."""
         return [path for path in (*paths, self.config) if path]
+
+    def with_id(self, columns: list[str] | None) -> list[str]:
+        return [*(columns or []), *([self.id] if self.id else [])]
 
     def load(self, address: str) -> Any:
         """The model that --model names. Load it first: it says which columns hold codes."""
@@ -104,7 +110,7 @@ class FileOptions:
         return folder
 
     def _reading(self) -> dict[str, Any]:
-        text = [*(self.categorical or []), *([self.id] if self.id else [])]
+        text = self.with_id(self.categorical)
         return {"decimal": self.decimal, "dayfirst": self.dayfirst, "text": text}
 
 
@@ -130,6 +136,7 @@ class CausalOptions(FileOptions):
     scm: Annotated[str | None, GRAPH] = None
     order: Annotated[Several, COLUMNS] = None
     random_state: Seed = 0
+    n_jobs: Jobs = None
 
     def inputs(self, *paths: Path | None) -> list[Path]:
         return super().inputs(*paths, self._scm_path())
@@ -212,7 +219,6 @@ class TableOptions(CausalOptions):
     scale: Annotated[Literal["robust", "standard", "rank", "none"], COLUMNS] = "robust"
     column_weight: Annotated[Several, COLUMNS] = None
     method: Method = "transport"
-    n_jobs: Jobs = None
     device: Device = "cpu"
     cluster: Cluster = None
 
@@ -253,26 +259,3 @@ def on_cluster(address: str | None) -> AbstractContextManager[None]:
     import mutatis
 
     return nullcontext() if address is None else mutatis.cluster(address)
-
-
-def assignments(option: str, settings: list[str] | None, form: str = "VALUE") -> dict[str, str]:
-    values = {}
-    for setting in settings or []:
-        name, sign, value = setting.partition("=")
-        if not (name and sign and value):
-            raise InputError(f"{option} is {setting!r}. Write it as COLUMN={form}.")
-        values[name.strip()] = value.strip()
-    return values
-
-
-def value_lists(option: str, settings: list[str] | None) -> dict[str, list[str]]:
-    given = assignments(option, settings, "VALUE,VALUE")
-    return {name: [value.strip() for value in text.split(",")] for name, text in given.items()}
-
-
-def number_lists(option: str, settings: list[str] | None) -> dict[str, list[float]]:
-    lists = value_lists(option, settings)
-    try:
-        return {name: [float(value) for value in values] for name, values in lists.items()}
-    except ValueError as error:
-        raise InputError(f"{option} takes numbers after the '=': {error}.") from None

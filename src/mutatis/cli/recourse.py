@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mutatis.cli.assignments import number_lists, value_lists
 from mutatis.cli.model_files import model_path
 from mutatis.cli.options import (
     CausalOptions,
@@ -14,9 +15,7 @@ from mutatis.cli.options import (
     Switch,
     Text,
     Values,
-    number_lists,
     on_cluster,
-    value_lists,
 )
 from mutatis.cli.printing import show, wrote_rows
 from mutatis.errors import InputError
@@ -88,7 +87,7 @@ class RecourseOptions(CausalOptions):
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _AS_THEY_ARE} | {
             "fixed": self.fixed or [],
-            "ignore": [*(self.ignore or []), *([self.id] if self.id else [])],
+            "ignore": self.with_id(self.ignore),
             "ranges": value_lists("--range", self.ranges),
             "ordered": value_lists("--order", self.order),
             "costs": {name: costs[-1] for name, costs in number_lists("--cost", self.cost).items()},
@@ -99,7 +98,7 @@ class RecourseOptions(CausalOptions):
 _AS_THEY_ARE = (
     *("favorable", "threshold", "lower_is_better", "increase_only", "decrease_only"),
     *("change_cost", "max_changes", "plausibility", "indirect", "count_consequences"),
-    *("categorical", "budget", "random_state"),
+    *("categorical", "budget", "random_state", "n_jobs"),
 )
 
 
@@ -142,6 +141,7 @@ def recourse(
     import mutatis
     from mutatis.explaining.answers import summary
     from mutatis.files import csv_text, refuse_overwrite, write_files
+    from mutatis.tables.roles import using_jobs
 
     options = options or RecourseOptions()
     _check_roles(options, group, bool(reference or cut))
@@ -152,7 +152,8 @@ def recourse(
     settings["data"] = options.read(data).frame if data else rows
     rows = _typed_like(_chosen(rows, options.id, person) if person else rows, settings["data"])
     if options.edge or options.scm or options.mechanism:
-        settings["scm"] = options.causal_model().fit(settings["data"])
+        with using_jobs(options.n_jobs):
+            settings["scm"] = options.causal_model().fit(settings["data"])
     with on_cluster(cluster):
         if group:
             settings |= {"group": group, "reference": reference, "cuts": number_lists("--cut", cut)}
@@ -161,7 +162,8 @@ def recourse(
         else:
             answers, comparison = mutatis.recourse(decider, rows, **settings), []
     write_files({out: csv_text(answers)}, inputs=inputs)
-    show(*summary(answers, rows, _SHOWN_ANSWERS), *comparison)
+    names = rows[options.id].tolist() if options.id in rows else None
+    show(*summary(answers, rows, _SHOWN_ANSWERS, names), *comparison)
     wrote_rows(out, len(answers))
 
 

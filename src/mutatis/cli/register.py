@@ -79,7 +79,8 @@ def register(
 
     files = options or FileOptions()
     inputs = files.inputs(source, target)
-    refuse_overwrite([out / name for name in registering.OUTPUTS], inputs)
+    outputs = [out / name for name in registering.OUTPUTS]
+    refuse_overwrite(outputs, inputs)
 
     def read(path: Path, seed: int) -> "Points":
         if path.suffix.lower() in SUFFIXES:
@@ -106,7 +107,8 @@ def register(
         device=device,
     )
     contents = registering.register(flow, own, other, animate)
-    write_files({out / name: content for name, content in contents.items()}, inputs=inputs)
+    written = {out / name: content for name, content in contents.items()}
+    write_files(written, inputs=inputs, stale=outputs)
     show(f"Moved {len(own.table):,} points along {', '.join(own.axes)}.")
     print(flow.diagnostic_ or "No points were held out, so the fit was not judged.")
     wrote_files(out, contents)

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from mutatis.cli.options import CausalOptions, Several, Text, assignments
-from mutatis.cli.printing import show, wrote_files
+from mutatis.cli.assignments import assignments
+from mutatis.cli.options import CausalOptions, Several, Text
+from mutatis.cli.printing import note, show, wrote_files
 from mutatis.errors import InputError
 
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
@@ -46,9 +47,10 @@ def scm(
     to
         With --group, compare the moves to this group only.
     """
-    from mutatis.cli.scm_results import FILES, Results
     from mutatis.files import refuse_overwrite, write_files
+    from mutatis.intervening import FILES, Results
     from mutatis.tables.frames import as_frame, as_list, require_columns
+    from mutatis.tables.roles import using_jobs
 
     options, settings = options or CausalOptions(), assignments("--do", do)
     for given, needed, message in [
@@ -65,17 +67,21 @@ def scm(
     refuse_overwrite([out / name for name in FILES] if out else [], inputs)
     results = Results(options.causal_model())
     table = options.read(file).frame if file else None
-    if table is not None:
-        require_columns(as_frame(table), as_list(options.id), "given as --id")
-        results.fit(table)
-    if samples:
-        results.sample(samples, settings)
-    if settings and (file or rows):
-        results.intervene(options.read(rows).frame if rows else table, settings, draws)
-    if group:
-        results.compare(table, group, to, options.id)
+    with using_jobs(options.n_jobs):
+        if table is not None:
+            require_columns(as_frame(table), as_list(options.id), "given as --id")
+            results.fit(table)
+        if samples:
+            results.sample(samples, settings)
+        if settings and (file or rows):
+            results.intervene(options.read(rows).frame if rows else table, settings, draws)
+        if group:
+            results.compare(table, group, to, options.id)
     if out:
         write_files({out / name: data for name, data in results.files.items()}, inputs=inputs)
     show(*"\n\n".join(results.notes).split("\n"))
     if out and results.files:
+        # They are kept, as they may answer another question about the same model.
+        earlier = [name for name in FILES if name not in results.files and (out / name).exists()]
+        note(*(f"{out / name} is from an earlier run." for name in earlier))
         wrote_files(out, results.files)

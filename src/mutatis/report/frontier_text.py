@@ -1,16 +1,14 @@
 """A frontier's table, for the terminal."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from mutatis.formats import Units, amount, joined, percent, printable, shortened
-from mutatis.report.text import column_lines
+from mutatis.report.text import column_lines, wrapped
 
 BASELINES = {"constant": "Constant", "unpenalised": "Unpenalised", "zafar": "Zafar et al."}
-_WIDTH = 100
 _MOST_GROUPS = 4
 _SMALL_GROUP = 100
 
@@ -49,10 +47,10 @@ def frontier_text(table: pd.DataFrame, context: Context) -> str:
     if context.blocks:
         key += f" As the table is large, pairs are optimal within {context.blocks:,} blocks."
     blocks = [
-        _wrapped(heading),
+        wrapped(heading),
         "\n".join(_aligned([_header(table), *(_cells(table, row) for _, row in table.iterrows())])),
-        _wrapped(key, *_verdict(table, context), *_small_groups(context.group_sizes)),
-        _wrapped(*column_lines(context.columns), *left_out),
+        wrapped(key, *_verdict(table, context), *_small_groups(context.group_sizes)),
+        wrapped(*column_lines(context.columns), *left_out),
     ]
     return "\n\n".join(blocks)
 
@@ -123,9 +121,3 @@ def _aligned(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *figures in rows:
         yield "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
-
-
-def _wrapped(*lines: str) -> str:
-    return "\n".join(
-        textwrap.fill(printable(line), _WIDTH, subsequent_indent="  ") for line in lines
-    )

@@ -26,7 +26,7 @@ def as_text(findings: Findings) -> str:
         notes,
         [*column_lines(findings.columns), words.rows_left_out(), words.shortcuts()],
     ]
-    return "\n\n".join("\n".join(map(_wrapped, filter(None, b))) for b in blocks if any(b))
+    return "\n\n".join(wrapped(*filter(None, b)) for b in blocks if any(b))
 
 
 def column_lines(columns: dict[str, str]) -> Iterator[str]:
@@ -35,8 +35,9 @@ def column_lines(columns: dict[str, str]) -> Iterator[str]:
         yield f"Columns ({use}): {', '.join(names[:_MOST_NAMES])}{rest}."
 
 
-def _wrapped(line: str) -> str:
-    return textwrap.fill(printable(line), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+def wrapped(*lines: str) -> str:
+    wrapper = textwrap.TextWrapper(_WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(printable(line)) for line in lines)
 
 
 def _groups(words: Wording) -> Iterator[str]:
