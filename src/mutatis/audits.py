@@ -20,9 +20,7 @@ from mutatis.tables.frames import Names, as_frame, as_list
 
 
 @overload
-def audit(  # type: ignore[overload-overlap]
-    table: str | Path | Folder, *, group: Names, **options: Any
-) -> FolderAuditResult: ...
+def audit(table: str | Path | Folder, *, group: Names, **options: Any) -> FolderAuditResult: ...
 @overload
 def audit(table: object, *, group: Names, **options: Any) -> AuditResult: ...
 def audit(

@@ -9,7 +9,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.auditing import privacy, run, views
 from mutatis.auditing.comparison import tally
 from mutatis.auditing.gaps import Gaps
-from mutatis.auditing.parts import Guessed, PartAudit, PartResult
+from mutatis.auditing.parts import Guessed, PartAudit, PartResult, rows_counted
 from mutatis.auditing.rate_tables import with_rate_tables
 from mutatis.auditing.sampling import draw_sample
 from mutatis.auditing.setup import Subject, prepare
@@ -56,7 +56,8 @@ def audit_folder(
         outcome = read_outcome(whole.get_column(subject.outcome), *subject.sense)
     rows, factors = draw_sample(_cells(whole, model, outcome), folder.hashes, model.random_state)
     sample = as_frame(folder.rows(rows, model.n_jobs))
-    fitted = prepare(sample, subject, model, outcome and outcome.take(rows), factors)
+    with rows_counted("in a sample" if len(rows) < len(whole) else "from 0"):
+        fitted = prepare(sample, subject, model, outcome and outcome.take(rows), factors)
     population = fitted.population
     pairs = run.compared_pairs(population, reference)
     sizes = np.bincount(population.people.group, factors[population.rows])

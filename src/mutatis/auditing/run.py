@@ -47,8 +47,8 @@ def run_audit(
     epsilon = thesis.default_epsilon(outcome, population.weights)
 
     report("fitting")
+    model.fit_comparisons(pairs)  # first, as it refuses what is too large
     evidence.fit_stand_ins()
-    model.fit_comparisons(pairs)
     work = partial(_comparison, model, evidence, gaps, epsilon)
     comparisons, people, raws = map(
         list, zip(*spread(work, pairs, "Comparisons", model.n_jobs), strict=True)

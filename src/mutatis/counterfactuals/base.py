@@ -59,6 +59,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         return self.fit_population(Population(as_frame(table), self))
 
     def fit_population(self, population: Population) -> Self:
+        """`fit`, on a table that is prepared already."""
         self._prepare()
         self.population_, self.blocks_ = population, 0
         self._latest_worlds: dict[tuple[int, int], Worlds] = {}
@@ -143,6 +144,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
     # The three questions, on prepared people. Audits are written against these.
 
     def worlds(self, people: People, target: int) -> Worlds:
+        """What `pairs` gives."""
         parts = []
         for group, stratum, positions in self._matched_cells(people, target):
             values = people.values[positions]
@@ -164,6 +166,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         return self._latest_worlds[key]
 
     def best_values(self, people: People, target: int) -> Floats:
+        """The features that `counterfactuals` gives."""
         return self._heaviest_values(people, self.worlds(people, target))
 
     def drawn_values(self, people: People, target: int, draw: int) -> Floats:
@@ -178,6 +181,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         return evidence.from_pairs(members, worlds, self._heaviest_values(people, worlds), target)
 
     def matched(self, people: People, target: int) -> Mask:
+        """What `has_counterpart` gives."""
         matched = np.zeros(len(people.group), bool)
         for _, _, positions in self._matched_cells(people, target):
             matched[positions] = True
@@ -207,7 +211,7 @@ class CounterfactualModel(Roles, BaseEstimator, ABC):  # type: ignore[misc]
         population = self.population_
         fewest = FEWEST_IN_STRATUM if population.strata.columns else 1
         for group, stratum, positions in population.cells(people):
-            sizes = [len(population.members(code, stratum)) for code in (group, target)]
+            sizes = [population.cell_size(code, stratum) for code in (group, target)]
             if group == target or min(sizes) >= fewest:
                 yield group, stratum, positions
 

@@ -136,8 +136,10 @@ class LevelCoupling:
         """Linear discriminant analysis of the target's combinations, shrunk where it is noise."""
         numbers, labels = self.other.z_scores, self.other_labels
         counts = np.bincount(labels, minlength=len(self.combinations))[:, None]
-        members = np.ones(len(labels)), labels, np.arange(len(labels) + 1)
-        sums = sparse.csc_array(members, (len(counts), len(labels))) @ numbers
+        if len(counts) <= _FEW_COMBINATIONS:
+            sums = (labels == np.arange(len(counts))[:, None]) @ numbers
+        else:
+            np.add.at(sums := np.zeros((len(counts), numbers.shape[1])), labels, numbers)
         means = sums / np.maximum(counts, 1)
         means *= np.maximum(0, 1 - 4 / np.maximum(counts * means**2, 1e-12))
         cross = sums.T @ means

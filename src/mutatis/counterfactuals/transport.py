@@ -24,7 +24,9 @@ from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.spreading import spread
 from mutatis.tables.population import People, Population
 
+MOST_MAPS = 200_000
 _SMALL_STRATUM = 1000
+_MOST_DRAWN_CELLS = 40_000_000
 
 Cell = tuple[int, int, int]  # group, stratum and target
 
@@ -51,6 +53,7 @@ class TransportCounterfactuals(CounterfactualModel):
     `pairs` and `counterparts` give real people, from the exact plan. In a wide table those differ
     from the person mostly by chance, so `counterfactuals` uses a fitted map instead.
     In a table of over 50,000 rows, the plan may be exact only within blocks; see `blocks_`.
+    It also takes the parameters of `Roles`.
 
     Parameters
     ----------
@@ -59,8 +62,6 @@ class TransportCounterfactuals(CounterfactualModel):
         "identity", "shift", "axiswise", "scale", "quantile", "gaussian" and "displacement".
         "entropic", "flow" and "lipschitz" are `EntropicMap`, `FlowMap` and `LipschitzMap`.
         "thesis" instead moves a row as the exact plan moves the nearest fitted row.
-
-    The other parameters are those of `Roles`.
 
     Examples
     --------
@@ -126,7 +127,10 @@ class TransportCounterfactuals(CounterfactualModel):
         return super().worlds(people, target)
 
     def fit_comparisons(self, pairs: Sequence[tuple[int, int]]) -> None:
-        cells = [cell for pair in pairs for cell in self._member_cells(*pair)]
+        cells: list[Cell] = []
+        for pair in pairs:
+            cells += self._member_cells(*pair)
+            _check_cells(cells)
         self._solve_plans(cells)
         self._fit_maps(cells)
 
@@ -152,9 +156,11 @@ class TransportCounterfactuals(CounterfactualModel):
         def draw(number: int, chosen: slice | Ints) -> Floats:
             return self.drawn_values(people.take(members[chosen]), target, number)
 
-        if population.is_large:
+        few_strata = len(members) > _SMALL_STRATUM * len(self.population_.strata.keys)
+        cells = len(members) * count * people.values.shape[1]
+        if population.is_large and (few_strata or cells > _MOST_DRAWN_CELLS):
             return [Draw(partial(draw, number)) for number in range(count)]
-        if len(members) > _SMALL_STRATUM * len(self.population_.strata.keys):
+        if few_strata:
             return [draw(number, slice(None)) for number in range(count)]
         # All at once, as each call of each stratum's map has a fixed cost.
         numbers = np.repeat(np.arange(count), len(members))
@@ -173,7 +179,9 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def _cells(self, people: People, target: int) -> list[Cell]:
         matched = self._matched_cells(people, target)
-        return [(group, stratum, target) for group, stratum, _ in matched if group != target]
+        cells = [(group, stratum, target) for group, stratum, _ in matched if group != target]
+        _check_cells(cells)
+        return cells
 
     def _member_cells(self, group: int, target: int) -> list[Cell]:
         return self._cells(self.population_.people.take(self.population_.members(group)), target)
@@ -271,3 +279,11 @@ class TransportCounterfactuals(CounterfactualModel):
                 np.isnan(shifted), moved[:, k], code.valid(shifted, values[:, k])
             )
         return moved
+
+
+def _check_cells(cells: list[Cell]) -> None:
+    if len(cells) > MOST_MAPS:
+        raise InputError(
+            f"Each two groups need a map in each stratum, which makes over {MOST_MAPS:,} maps. "
+            "Hold fewer columns, cut them into wider bands, or compare fewer groups."
+        )

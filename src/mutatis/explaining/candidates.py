@@ -8,7 +8,7 @@ import numpy as np
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.explaining.axes import Axis
 from mutatis.tables.columns import Column
-from mutatis.tables.frames import Frame, Series, as_frame
+from mutatis.tables.frames import Frame, Series, as_frame, is_plain_floats, like
 
 _REMEMBERED = 256  # values of a column
 
@@ -24,6 +24,11 @@ class Writer:
         """`rows` are those of `who`. They take `values` where `changed`."""
         written = []
         for k in np.flatnonzero(changed.any(axis=0)).tolist():
+            own = rows.get_column(self.columns[k].name)
+            if is_plain_floats(own):
+                cells = np.where(changed[:, k], values[:, k], own.to_numpy())
+                written.append(like(own, cells))
+                continue
             new, positions = values[changed[:, k], k], who.copy()
             known, pool = self._pool(self.columns[k], np.unique(new))
             positions[changed[:, k]] = len(self.people) + np.searchsorted(known, new)

@@ -51,7 +51,9 @@ class Problem:
         self.peers = Peers(self.columns, read(sample, self.columns), self.judge.accepted)
         self.budget = rules.budget or max(_BUDGET, _BUDGET_PER_COLUMN * len(moving))
         probes = max(SCATTERED, 3 * sum(len(axis.landmarks) + 2 for axis in self.axes))
-        self.batch_size = max(1, _BATCH_CELLS // (probes * max(len(rows.columns), 8)))
+        # Each call of the model has a fixed cost for each column, so wide rows get more room.
+        room = _BATCH_CELLS * min(max(1, len(moving) // 40), 4)
+        self.batch_size = max(1, room // (probes * max(len(rows.columns), 8)))
 
 
 def _with_codes(rules: Rules, model: Any) -> Rules:

@@ -41,7 +41,11 @@ def sentences(
     """`acted` has a column for each of `columns`. `reached` names those that may have followed."""
     actions: list[list[str]] = [[] for _ in range(len(before))]
     effects: list[list[str]] = [[] for _ in range(len(before))]
-    known = {column.name: (column, cells) for column, cells in zip(columns, acted.T, strict=True)}
+    known = {
+        column.name: (column, cells)
+        for column, cells in zip(columns, acted.T, strict=True)
+        if cells.any() or column.name in reached
+    }
     for name in filter(lambda name: name in known or name in reached, before.columns):
         both = nw.concat([frame[:, [frame.columns.index(name)]] for frame in (before, after)])
         series = both.get_column(name)

@@ -101,7 +101,7 @@ def _moments(model: CounterfactualModel, inputs: Inputs, points: Floats, axes: F
     population, halves = model.population_, _halves(model)
     people, others = population.people, len(population.groups.keys) - 1
     moments = np.zeros((3, axes.shape[1], axes.shape[1]))
-    factors = pairing_factors(np.bincount(people.group, population.weights))
+    factors = pairing_factors(population)
     for target in range(others + 1):
         matched = np.all([half.matched(people, target) for half in halves], axis=0)
         movers = np.flatnonzero(matched & (factors[people.group, target] > 0))

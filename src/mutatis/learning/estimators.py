@@ -45,7 +45,7 @@ class FairEstimator(Settings, BaseEstimator):  # type: ignore[misc]
         The most blocks that a plan was solved in, or 0. Only `pairs="plan"` needs a plan.
     """
 
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sensitive_features": True}
     blocks_ = 0  # for a model saved before there were blocks
 
     def fit(self, X: Any, y: Any, sensitive_features: Any = None) -> Self:

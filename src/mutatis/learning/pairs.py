@@ -15,7 +15,7 @@ from mutatis.counterfactuals.worlds import OWN
 from mutatis.errors import InputError
 from mutatis.learning.inputs import Inputs
 from mutatis.pairwise.batches import batches
-from mutatis.tables.population import require_room
+from mutatis.tables.population import Population, require_room
 
 ALL_PAIRED_GROUPS = 20
 _MAPS = 400
@@ -60,9 +60,7 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
     way_out = "Use fewer groups or columns"
     mapped = debiased and isinstance(model, TransportCounterfactuals)
     shares = population.weights / population.weights.sum()
-    factors = 1 - np.eye(groups)
-    if mapped:
-        factors = pairing_factors(np.bincount(population.people.group, shares))
+    factors: Floats = pairing_factors(population) if mapped else 1 - np.eye(groups)
     if debiased:
         rows = count + int(np.bincount(population.people.group) @ (factors > 0).sum(axis=1))
         require_room(rows, width, "Pairing everyone with each other group", way_out)
@@ -89,13 +87,14 @@ def pair_up(model: CounterfactualModel, inputs: Inputs, *, debiased: bool) -> Pa
     return PairSet(points, person, partner, targets, chance, shares)
 
 
-def pairing_factors(weights: Floats) -> Floats:
-    """From the groups' weights: for each group and target, how many targets it stands for, or 0.
+def pairing_factors(population: Population) -> Floats:
+    """For each group and target, how many targets it stands for, or 0.
 
     Every pair needs a map, so among many groups the penalty is summed over an even sample of the
     pairs. A group's share weighs its pairs, so it also decides how many of them are kept.
     """
-    groups, shares = len(weights), weights / weights.sum()
+    shares = np.bincount(population.people.group, population.weights) / population.weights.sum()
+    groups = len(shares)
     if groups <= ALL_PAIRED_GROUPS:
         return 1 - np.eye(groups)
     counts = np.clip(np.ceil(_MAPS * shares.round(9)), _FEWEST_TARGETS, groups - 1).astype(int)

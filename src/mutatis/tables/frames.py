@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from mutatis.arrays import Ints
+from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
 
 Frame: TypeAlias = nw.DataFrame[Any]
@@ -91,9 +91,24 @@ def _for_pandas(values: Any) -> Any:
     return kind(values.data, values.mask)
 
 
+def is_plain_floats(series: Series) -> bool:
+    """Whether it is a pandas series of NumPy's doubles, whose cells need no conversion."""
+    return series.implementation.is_pandas() and series.to_native().dtype == np.float64
+
+
+def like(series: Series, cells: Floats) -> Series:
+    """Doubles under the name and the index of a pandas series."""
+    native = series.to_native()
+    return nw.from_native(pd.Series(cells, native.index, name=native.name), series_only=True)
+
+
 def with_cells(series: Series, positions: Ints, cells: Any) -> Series:
     """The series with some cells replaced by those of a pandas series, in its own type."""
     native = series.to_native()
+    if is_plain_floats(series) and cells.dtype == np.float64:
+        numbers = native.to_numpy(copy=True)
+        numbers[positions] = cells.to_numpy()
+        return like(series, numbers)
     if series.dtype.is_integer():
         cells = pd.to_numeric(cells).round().astype(str(series.dtype))  # refuses to overflow
     elif cells.dtype.kind == "M":

@@ -79,7 +79,8 @@ class Population:
         outcome = np.zeros(len(frame)) if outcome is None else outcome
 
         group, stratum = self.groups.codes(frame)[rows], self.strata.codes(frame)[rows]
-        columns, values = self._features(roles, rows, group, outcome[rows], model)
+        sampled_from = 0 if factors is None else factors[rows].sum()
+        columns, values = self._features(roles, rows, group, outcome[rows], model, sampled_from)
         identifiers = [
             frame.get_column(name) for name, use in self.uses.items() if use == "identifier"
         ]
@@ -154,6 +155,10 @@ class Population:
         if stratum is None:
             return np.arange(*np.searchsorted(self.people.group, [group, group + 1]))
         return np.arange(*self._cell_spans.get((group, stratum), (0, 0)))
+
+    def cell_size(self, group: int, stratum: int) -> int:
+        start, stop = self._cell_spans.get((group, stratum), (0, 0))
+        return stop - start
 
     @cached_property
     def _cell_spans(self) -> dict[tuple[int, int], tuple[int, int]]:
@@ -253,7 +258,7 @@ class Population:
         )
         self.of_unknown_group = np.flatnonzero(left_out & (roles.compare is None))
         self.groups.keep(np.unique(group[usable]))
-        _check_group_count(self.groups.names, as_list(roles.group))
+        _check_group_count(self.groups, as_list(roles.group))
         return np.flatnonzero(usable)
 
     def _features(
@@ -263,6 +268,7 @@ class Population:
         group: Ints,
         outcome: Floats,
         model: UserModel | None,
+        sampled_from: float,
     ) -> tuple[list[Column], Floats]:
         columns, cells = [], []
         for name in sorted(self.frame.columns, key=str):
@@ -281,7 +287,9 @@ class Population:
             )
             column = describe(self.frame.get_column(name), categorical=declared, order=order)
             values = column.read(self.frame.get_column(name))[rows]
-            reason = screening.reason_to_leave_out(column, values, trusted=chosen or declared)
+            reason = screening.reason_to_leave_out(
+                column, values, trusted=chosen or declared, sampled_from=sampled_from
+            )
             if reason == "identifier" and column.kind == "number" and model:
                 reason = None if model.reads(self.frame, name) else reason
             if not reason and not chosen and model is None:
@@ -336,12 +344,12 @@ def read_weights(frame: Frame, name: str | None) -> Floats:
     return weights
 
 
-def _check_group_count(names: Sequence[str], columns: Sequence[str]) -> None:
-    if len(names) < 2:
-        found = f"only the group {names[0]!r}" if names else "no group"
+def _check_group_count(groups: Partition, columns: Sequence[str]) -> None:
+    if (count := len(groups.keys)) < 2:
+        found = f"only the group {groups.names[0]!r}" if count else "no group"
         raise InputError(f"The usable rows have {found} in {listing(columns)}. Two are needed.")
-    if len(names) > MOST_GROUPS:
+    if count > MOST_GROUPS:
         raise InputError(
-            f"There are {len(names):,} groups in {listing(columns)}, over the limit of "
+            f"There are {count:,} groups in {listing(columns)}, over the limit of "
             f"{MOST_GROUPS}. Cut a number into bands, or choose the groups to compare."
         )

@@ -16,8 +16,13 @@ _FEW_LEVELS = 20
 _ROWS_PER_LEVEL = 5
 
 
-def reason_to_leave_out(column: Column, values: Floats, *, trusted: bool) -> str | None:
-    """A `trusted` column is one that the user asked for by name."""
+def reason_to_leave_out(
+    column: Column, values: Floats, *, trusted: bool, sampled_from: float = 0
+) -> str | None:
+    """A `trusted` column is one that the user asked for by name.
+
+    If the values are a sample, `sampled_from` is the number of rows that they stand for.
+    """
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
     if len(distinct) + (len(present) < len(values)) <= 1:
@@ -36,7 +41,8 @@ def reason_to_leave_out(column: Column, values: Floats, *, trusted: bool) -> str
     elif column.kind == "number" and not (distinct % 1).any():
         if mostly_distinct and is_named_as_identifier(column.name):
             return "identifier"
-        numbered = len(distinct) == len(values) and np.ptp(distinct) < 5 * len(values)
+        rows = max(len(values), sampled_from)
+        numbered = len(distinct) == len(values) and np.ptp(distinct) < 5 * rows
         if numbered and len(values) > 2 * _FEW_LEVELS:
             return "identifier"
     return None
