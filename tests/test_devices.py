@@ -68,6 +68,9 @@ def test_a_flow_fits_there_and_its_file_opens_anywhere(device, without_kernels, 
     flow = maps.FlowMap(**settings, device=device).fit(x, y)
     np.testing.assert_allclose(flow.transform(x), expected, atol=0.02)
     np.testing.assert_allclose(flow.inverse_transform(flow.transform(x)), x, atol=1e-8)
+    np.testing.assert_allclose(
+        flow.transform([x[0], [1e9, 0], [1e9, 1]])[:1], flow.transform(x[:1])
+    )
     mutatis.save(flow, tmp_path / "flow.mutatis")
     assert mutatis.load(tmp_path / "flow.mutatis").device == "cpu"
 

@@ -208,3 +208,9 @@ def test_a_saved_flow_is_the_same_flow(flow, tmp_path):
     loaded, x = mutatis.load(tmp_path / "flow.mutatis"), banana(1, 20)[0]
     np.testing.assert_array_equal(loaded.transform(x, 0.6), flow.transform(x, 0.6))
     assert loaded.diagnostic_ == flow.diagnostic_
+
+
+@pytest.mark.parametrize("sigma", [1e-12, 1e12])
+def test_a_width_in_another_unit_is_refused(sigma):
+    with pytest.raises(InputError, match="own unit"):
+        maps.FlowMap(sigma=sigma).fit(*np.random.default_rng(0).normal(size=(2, 40, 2)))

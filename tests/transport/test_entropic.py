@@ -168,3 +168,19 @@ def test_memory_is_linear():
 def test_bad_settings_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         transport.sinkhorn([0, 1], [0, 1], **{"epsilon": 1.0} | bad)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda x, y: transport.sinkhorn(x, y, epsilon=1e20), "drown the cost"),
+        (lambda x, y: transport.sinkhorn(x, y, epsilon=1).barycentres(x * 1e40), "so far"),
+        (lambda x, y: transport.sinkhorn(x, y, epsilon=1).draw(x, 2.5), "count"),
+        (lambda x, y: transport.sinkhorn(x, y, epsilon=1, max_sweeps=None), "max_sweeps"),
+        (lambda x, y: transport.sinkhorn(x, y, epsilon=1, start=transport.solve(x, y)), "start"),
+        (lambda x, y: transport.GaussianMMD(y, bandwidth=1e-8)(x), "bandwidth"),
+    ],
+)
+def test_what_rounding_would_drown_is_refused_and_so_are_odd_arguments(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call(*np.random.default_rng(0).normal(size=(2, 40, 10)))

@@ -10,7 +10,7 @@ from mutatis.errors import InputError
 from mutatis.extras import require
 from mutatis.jobs import thread_count
 
-TILE_PAIRS = 2**25  # on a device at once; a sweep holds a few arrays of this many doubles
+TILE_PAIRS = 2**24  # on a device at once; a sweep holds up to 15 arrays of this many doubles
 
 
 @dataclass(frozen=True)

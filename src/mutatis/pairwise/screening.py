@@ -22,9 +22,8 @@ def sweep(x: Floats, y: Floats, rows: Shortlists, columns: Shortlists, on: Hardw
     torch, theirs = require("torch"), on.put(y)
     their_potentials = on.put(columns.potentials)
     for part in batches(len(x), max(1, hardware.TILE_PAIRS // len(y))):
-        own = on.put(x[part])
-        centre = own.median(dim=0).values
-        own, other = own - centre, theirs - centre
+        centre = on.put(np.median(x[part], axis=0))
+        own, other = on.put(x[part]) - centre, theirs - centre
         row_terms, row_doubts = _terms(own, on.put(rows.potentials[part]))
         column_terms, column_doubts = _terms(other, their_potentials)
         lowest = torch.addmm(column_terms, own, other.T, alpha=-2).add_(row_terms[:, None])

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats, Ints
-from mutatis.errors import InputError
 from mutatis.jobs import serial_blas
 from mutatis.pairwise.batches import in_batches
 from mutatis.pairwise.duplicates import lots
@@ -61,14 +60,12 @@ def solve_in_blocks(
     """Like `solve`, but in time about n + m, and at a somewhat higher cost than the optimum.
 
     Reordering the points reorders the plan, and swapping the clouds transposes it, but for which
-    of two equal points gets which partner.
+    of two equal points gets which partner. The other parameters and the errors are `solve`'s.
 
     Parameters
     ----------
     block_size : int, default 4000
         A block has no more pairs than this number squared. Larger is slower and nearer the optimum.
-
-    The other parameters and the errors are those of `solve`.
 
     Examples
     --------
@@ -79,14 +76,11 @@ def solve_in_blocks(
     """
     x, y = as_clouds(x, y)
     require_squarable(x, y)
-    if not isinstance(block_size, Integral) or block_size < _SMALLEST_BLOCK:
-        raise InputError(
-            f"`block_size` is {block_size!r}. Give a whole number from {_SMALLEST_BLOCK}."
-        )
+    block_size = whole_number("`block_size`", block_size, _SMALLEST_BLOCK)
     supply, demand = masses_of(x_weights, y_weights, (len(x), len(y)))
     (rows, x_key), (columns, y_key) = _in_own_order(x, supply), _in_own_order(y, demand)
     with reporting("Solving transport in blocks", progress) as report, serial_blas():
-        settings = int(block_size), n_jobs, Hardware.of(n_jobs, device), report
+        settings = block_size, n_jobs, Hardware.of(n_jobs, device), report
         if x_key <= y_key:
             flows, count = _Blocks(x, y, *settings).solve(_Block(rows, columns))
         else:

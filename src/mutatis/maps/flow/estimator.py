@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from mutatis import weighted
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
 from mutatis.jobs import serial_blas
 from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
 from mutatis.maps.diagnostic import FEWEST_HELD_OUT, FitDiagnostic, compare
-from mutatis.maps.flow.journey import LOW_DIMENSION, Journey
+from mutatis.maps.flow.journey import FEW_AXES, Journey
 from mutatis.maps.flow.legs import Leg, Stream
 from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.hardware import Hardware
@@ -129,7 +130,7 @@ class FlowMap(PointMap):
     def _fit(self, source: Cloud, target: Cloud) -> None:
         self._check(source, target)
         rng = np.random.default_rng(self.random_state)
-        low = source.points.shape[1] <= LOW_DIMENSION
+        low = source.points.shape[1] <= FEW_AXES
         most = self.max_points or (_MOST_POINTS if low else _MOST_POINTS_IN_HIGH_DIMENSION)
         source, target = (_bulk(cloud, most, rng) for cloud in (source, target))
         with reporting("Registering", self.progress) as report, serial_blas():
@@ -213,18 +214,16 @@ class FlowMap(PointMap):
         for name in "sigma", "epsilon", "bandwidth":
             if getattr(self, name) is not None:
                 positive(getattr(self, name), name)
-        for name in "regularization", "spacing", "tolerance", "held_out":
-            if getattr(self, name):
+        if self.regularization:
+            positive(self.regularization, "regularization")
+        for name in "spacing", "tolerance", "held_out":
+            if getattr(self, name) != 0:
                 positive(getattr(self, name), name)
-        counts = {"steps": 1, "max_iter": 0} | (
-            {} if self.max_points is None else {"max_points": 1}
-        )
-        for name, least in counts.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise InputError(f"`{name}` is {value!r}. Give a whole number, {least} or more.")
-        if self.steps > _MOST_STEPS:
-            raise InputError(f"`steps` is {self.steps:,}, over the limit of {_MOST_STEPS:,}.")
+        whole_number("`steps`", self.steps, 1, _MOST_STEPS)
+        whole_number("`max_iter`", self.max_iter, 0)
+        whole_number("`random_state`", self.random_state, 0)
+        if self.max_points is not None:
+            whole_number("`max_points`", self.max_points, 1)
         if self.held_out >= 1:
             raise InputError(f"`held_out` is {self.held_out!r}. Give a share under 1, such as 0.2.")
         unused = "epsilon" if self.loss == "mmd" else "bandwidth"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mutatis.arrays import Floats
+from mutatis.errors import InputError
 from mutatis.maps.clouds import Cloud
 from mutatis.maps.flow.controls import spread_out
 from mutatis.maps.flow.dynamics import Dynamics
@@ -24,9 +25,10 @@ from mutatis.transport.entropic.measures import Measure
 if TYPE_CHECKING:
     from mutatis.maps.flow.estimator import FlowMap
 
-LOW_DIMENSION = 3
+FEW_AXES = 3
 _BLUR = 0.25  # of a stream's width: the finest detail that its loss needs to see
 _MOST_WIDTHS = 6
+_WIDEST_RATIO = 1e4
 _WIDE_STEPS = 4
 _MOST_STRETCH = 1e3
 _POINTS_PER_AXIS = 5  # with fewer, covariances are mostly noise
@@ -71,6 +73,11 @@ class Journey:
         apart = ((self.source.mean() - self.target.mean()) ** 2).sum()
         widest = math.sqrt(apart + max(self.goal.variance, np.trace(self.source.covariance())))
         if narrowest is not None:
+            if widest and not 1 / _WIDEST_RATIO < narrowest / widest < _WIDEST_RATIO:
+                raise InputError(
+                    f"`sigma` is {narrowest:g}, where the clouds are about {widest:.3g} across. "
+                    "Give it in the points' own unit, or leave it out."
+                )
             count = (
                 max(0, round(math.log2(max(widest / narrowest, 1.0))))
                 if self.settings.multiscale
@@ -140,7 +147,7 @@ class Journey:
         ), 1.0
 
     def _at_rest(self, source: Measure, sigma: float) -> Stream:
-        low = source.points.shape[1] <= LOW_DIMENSION
+        low = source.points.shape[1] <= FEW_AXES
         most = _MOST_CONTROLS if low else _MOST_CONTROLS_IN_HIGH_DIMENSION
         controls = spread_out(source.points, self.settings.spacing * sigma, most)
         scaled = np.broadcast_to(

@@ -33,7 +33,7 @@ class Packed(NamedTuple):
     def vectors(self) -> list[Floats]:
         """The points, then whatever they carry."""
         table = self.blocks[:, 1:].transpose(0, 2, 1).reshape(len(self.blocks) * LANES, -1)
-        return np.hsplit(table[: self.size], table.shape[1] // self.dimension)
+        return np.hsplit(table[: self.size].astype(np.float64), table.shape[1] // self.dimension)
 
     def set_levels(self, levels: Floats) -> None:
         padded = np.empty(len(self.blocks) * LANES)

@@ -108,11 +108,15 @@ def _tiles(
     rows: Packed, columns: Packed, on: Hardware
 ) -> Iterator[tuple[slice, Any, list[Any], list[Any]]]:
     """Some rows, their exponents at level 0, and both sides' points and vectors."""
-    torch, levels = require("torch"), on.put(columns.levels())
-    own, (points, *theirs) = ([on.put(v) for v in side.vectors()] for side in (rows, columns))
+    own, theirs = rows.vectors(), columns.vectors()
+    centre = np.median(theirs[0], axis=0)  # distances round like the squared norms
+    own, theirs = ([on.put(v) for v in (x - centre, *rest)] for x, *rest in (own, theirs))
+    terms = on.put(columns.levels()) - _squares(theirs[0])
     for part in batches(rows.size, max(1, hardware.TILE_PAIRS // columns.size)):
-        x, *ours = (vectors[part] for vectors in own)
-        centre = x.median(dim=0).values  # distances round like the squared norms
-        x, y = x - centre, points - centre
-        exponents = torch.addmm(levels - y.square().sum(dim=1), x, y.T, alpha=2)
-        yield part, exponents.sub_(x.square().sum(dim=1, keepdim=True)), [x, *ours], [y, *theirs]
+        ours = [vectors[part] for vectors in own]
+        exponents = require("torch").addmm(terms, ours[0], theirs[0].T, alpha=2)
+        yield part, exponents.sub_(_squares(ours[0])[:, None]), ours, theirs
+
+
+def _squares(points: Any) -> Any:
+    return points.square().sum(dim=1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.errors import SolverError
 from mutatis.progress import Report
@@ -26,6 +27,9 @@ class Solver:
     max_sweeps: int
     report: Report
     sweeps: int = 0
+
+    def __post_init__(self) -> None:
+        whole_number("`max_sweeps`", self.max_sweeps, 1)
 
     def solve(self, x: Measure, y: Measure, g: Floats | None = None) -> Solution:
         """Start from `g` if it is any good. `x is y` is solved as a symmetric problem."""

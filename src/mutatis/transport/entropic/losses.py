@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mutatis.arrays import Floats
+from mutatis.errors import InputError
 from mutatis.jobs import serial_blas
 from mutatis.pairwise import gaussian
 from mutatis.pairwise.gaussian.formulas import SLOPE
@@ -26,6 +27,8 @@ from mutatis.transport.entropic.plans import (
     side,
 )
 
+_FARTHEST = 1e6
+
 
 class Loss(ABC):
     """Call it on points x, and optionally their weights, for the value and its gradient in x."""
@@ -38,6 +41,7 @@ class Loss(ABC):
         return value, np.reshape(gradient, np.shape(x))
 
     def value(self, x: ArrayLike, x_weights: ArrayLike | None = None) -> float:
+        """Without the gradient, which saves some sweeps."""
         return self._checked(x, x_weights, False)[0]
 
     def _checked(self, x: ArrayLike, weights: ArrayLike | None, slope: bool) -> tuple[float, Any]:
@@ -148,6 +152,11 @@ class GaussianMMD(Loss):
         return Measure.of((points - self._centre) / self._length, weights / weights.sum())
 
     def _sums(self, x: Measure, y: Measure) -> tuple[float, Floats]:
+        if x.points.shape[1] > gaussian.LOW_DIMENSION and np.abs(x.points).max() > _FARTHEST:
+            raise InputError(
+                f"Some points lie over {_FARTHEST:.0e} bandwidths out, where rounding drowns the "
+                "kernel. Raise `bandwidth`, or leave them out."
+            )
         # The value is a small difference of large sums, so it needs doubles.
         rows = gaussian.pack(x.points, dtype=np.float64)
         columns = gaussian.pack(y.points, levels=np.log2(y.masses), dtype=np.float64).as_columns()
@@ -164,7 +173,7 @@ def sinkhorn_divergence(
     epsilon: float,
     **options: Any,
 ) -> float:
-    """The value of `SinkhornDivergence`, for the cost |x - y|^2. The options are `sinkhorn`'s.
+    """The value of `SinkhornDivergence`, for the cost |x - y|^2. It takes that class's options.
 
     Examples
     --------

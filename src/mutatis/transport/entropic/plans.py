@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mutatis.arguments import whole_number
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
 from mutatis.jobs import serial_blas
@@ -22,6 +23,8 @@ from mutatis.transport.entropic.measures import Measure
 TOLERANCE = 1e-4
 MAX_SWEEPS = 10_000
 _MOST_DENSE = 100_000_000
+_ROUNDING = 1e-12
+_FARTHEST = 1e7  # in blurs; its square must leave a double some digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +73,10 @@ class EntropicPlan:
 
     @classmethod
     def between(cls, x: Side, y: Side, solver: Solver, g: Floats | None = None) -> "EntropicPlan":
+        if x is not y:
+            _require_contrast(x, y, solver.setting.epsilon)
         found = solver.solve(x.measure, y.measure, g)
-        cost = found.value + float(((x.centre - y.centre) ** 2).sum())
+        cost = float(found.value + ((x.centre - y.centre) ** 2).sum())
         return cls(cost, found.residual, solver.sweeps, x, y, found, solver.setting)
 
     @cached_property
@@ -102,6 +107,7 @@ class EntropicPlan:
     def draw(self, points: ArrayLike, count: int, random_state: int = 0) -> Ints:
         """For each point, `count` rows of y drawn by the plan. Equal points get equal draws."""
         asked, kernel = self._kernel(points)
+        count = whole_number("`count`", count, 1)
         # Of the points as given: the last bits of a centre vary with the processor.
         chances = lots(as_points(points, "points"), random_state)[asked.measure.rows]
         drawn = gaussian.draw(kernel.rows, kernel.columns, self._setting.hardware, chances, count)
@@ -130,12 +136,34 @@ class EntropicPlan:
         return kernel.respond(self._solution.f)[0]
 
     def _kernel(self, points: ArrayLike) -> tuple[Side, Kernel]:
-        points = as_clouds(as_points(points, "points"), self._y.measure.points)[0]
-        centre = self._x.centre
+        points, centre = as_points(points, "points"), self._x.centre
+        if points.shape[1] != len(centre):
+            raise InputError(
+                f"`points` has {points.shape[1]} columns. Give {len(centre)}, as in x."
+            )
+        reach = max(np.abs(side.measure.points).max() for side in (self._x, self._y))
+        reach = 2 * reach + _FARTHEST * math.sqrt(self._setting.epsilon)
+        if (far := np.abs(points - centre).max(axis=1) > reach).any():
+            raise InputError(
+                f"Point {far.argmax()} is so far from the plan's that rounding hides its partners. "
+                "Correct it, or leave it out."
+            )
         asked = Side(Measure.of(points - centre, np.ones(len(points))), centre, len(points))
         kernel = Kernel(asked.measure.points, self._y.measure, self._setting, np.float64)
         kernel.respond(self._solution.g)
         return asked, kernel
+
+
+def _require_contrast(x: Side, y: Side, epsilon: float) -> None:
+    """The cost is rounded to a share of epsilon, so the distances must not vanish beside it."""
+    first, second = (side.centre + side.measure.mean for side in (x, y))
+    typical = x.measure.variance + y.measure.variance + ((first - second) ** 2).sum()
+    are_one_point = typical <= _ROUNDING**2 * (first @ first)
+    if not are_one_point and typical < _ROUNDING * epsilon:
+        raise InputError(
+            f"Epsilon is {epsilon:g}, where squared distances are about {typical:.3g}, so rounding "
+            "would drown the cost. Lower it, or scale the points up."
+        )
 
 
 def sinkhorn(
@@ -189,6 +217,8 @@ def sinkhorn(
         source = side(x, x_weights, "x_weights", setting)
         itself = same and x_weights is y_weights
         sides = source, source if itself else side(y, y_weights, "y_weights", setting)
+        if not isinstance(start, EntropicPlan | None):
+            raise InputError(f"`start` is a {type(start).__name__}. Give a plan of `sinkhorn`.")
         if start is not None and start._y.centre.shape != sides[1].centre.shape:
             raise InputError("`start` is a plan between points of another dimension.")
         g = None if start is None else start.start_for(sides[1])
