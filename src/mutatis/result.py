@@ -161,5 +161,5 @@ class FolderAuditResult(_Result):
         contents = self.to_html(), summary.as_json(self.findings), parts
         paths = [Path(folder) / name for name in FOLDER_FILES]
         stale = [Path(folder) / name for name in FILES]  # of an earlier audit of one table
-        written = dict(zip(paths, contents, strict=True))
-        write_files(written, inputs=[self._root, *inputs], stale=stale)
+        inputs = [self._root, *inputs]
+        write_files(dict(zip(paths, contents, strict=True)), inputs=inputs, stale=stale)

@@ -100,3 +100,7 @@ def test_an_earlier_animation_does_not_stay_beside_a_new_map(run, tables):
     Path("out/flow.gif").touch()
     assert run(f"register a.csv b.csv {QUICK}").code == 0
     assert not Path("out/flow.gif").exists()
+
+
+def test_an_error_in_reading_names_the_file(run, tables):
+    assert run(f"register a.csv b.csv --id name {QUICK}").err.startswith("mutatis: b.csv: ")

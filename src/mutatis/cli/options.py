@@ -94,7 +94,12 @@ class FileOptions:
     def read(self, path: Path, need_names: bool = True) -> "LoadedTable":
         from mutatis.files import read_table
 
-        table = read_table(path, sheet=self.sheet, need_names=need_names, **self._reading())
+        try:
+            table = read_table(path, sheet=self.sheet, need_names=need_names, **self._reading())
+        except InputError as error:
+            if path.name in str(error):
+                raise
+            raise InputError(f"{path}: {error}") from error  # a command may read two files
         note(*table.notes)
         return table
 
