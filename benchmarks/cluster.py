@@ -17,12 +17,12 @@ from scoring import accuracy
 
 import mutatis
 
-COLUMNS, FILE_ROWS, CAP = 20, 500_000, "1GB"
+COLUMNS, FILE_ROWS, CAP = 20, 500_000, "1.5GB"
 RUNS = "1000000x0", "1000000x1", "1000000x2", "10000000x2"
 
 
 def write_folder(folder, rows):
-    """Sorted by group. Returns the threshold, and the first file's true counterfactual scores."""
+    """Sorted by group. Keeps the first file's truth. Returns a threshold and the size."""
     rng = np.random.default_rng(200)
     difference = generators.Mixed(COLUMNS, rng)
     scorer = generators.Scorer(difference, rng)
@@ -37,7 +37,7 @@ def write_folder(folder, rows):
             truth = scorer(difference.move(x, rng), True)
             first = generators.Sample(table, float(table.score.median()), None, None, truth, None)
     pd.to_pickle(first, folder.with_suffix(".truth"))
-    return first.threshold
+    return first.threshold, first.table.memory_usage(deep=True).sum() * count
 
 
 def audit(folder, threshold, workers):
@@ -66,15 +66,25 @@ def audit(folder, threshold, workers):
 
 
 def main(runs):
-    header("Rows", "Files", "Workers", "Time", "A worker's peak", "The caller's peak", "Accuracy")
+    header(
+        "Rows",
+        "Files; in pandas",
+        "Workers",
+        "Time",
+        "A worker's peak",
+        "The caller's peak",
+        "Accuracy",
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        thresholds = {}
+        written = {}
         for rows, workers in (map(int, run.split("x")) for run in runs):
             folder = Path(scratch, str(rows))
-            if rows not in thresholds:
-                thresholds[rows] = in_new_process(write_folder, folder, rows)
-            size = f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:,.0f} MB"
-            figures = in_new_process(audit, folder, thresholds[rows], workers)
+            if rows not in written:
+                written[rows] = in_new_process(write_folder, folder, rows)
+            threshold, in_memory = written[rows]
+            stored = sum(file.stat().st_size for file in folder.iterdir())
+            size = f"{stored / 1e6:,.0f}; {in_memory / 1e6:,.0f} MB"
+            figures = in_new_process(audit, folder, threshold, workers)
             row(f"{rows:,}", size, workers or "no cluster", *figures)
 
 
