@@ -22,7 +22,7 @@ plugins:
           options:
             docstring_section_style: list
             docstring_style: numpy
-            filters: ["!^_"]
+            filters: ["!^_", "!^assigned$"]  # a method of Roles, for the layers above it
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true
