@@ -20,7 +20,7 @@ from typing import NamedTuple
 import generators
 import numpy as np
 import pandas as pd
-from measure import duration, header, peak_megabytes, row, seconds
+from measure import duration, header, row, seconds
 from scale import sample_of
 from threadpoolctl import threadpool_limits
 
@@ -111,8 +111,8 @@ def save_report(case):
     return partial(audit_score(case)().save, "report")
 
 
-def counterfactuals(case, kind="TransportCounterfactuals"):
-    model = getattr(mutatis, kind)(ignore="score", **case.roles)
+def counterfactuals(case, kind="Transport"):
+    model = getattr(mutatis, f"{kind}Counterfactuals")(ignore="score", **case.roles)
     return lambda: model.fit(case.table).counterfactuals(case.table, "B", keep_unmatched=True)
 
 
@@ -171,21 +171,21 @@ def solver(name, **options):
     return lambda case: partial(getattr(transport, name), *case.clouds, progress=False, **options)
 
 
-def command(*words):
-    """The call to a command. Exit code 2 is a refusal, unless the error is unexpected."""
+class Command:
+    """Exit code 2 is a refusal, unless the error is unexpected."""
 
-    def call():
-        arguments = [sys.executable, "-m", "mutatis", *map(str, words)]
-        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    def __init__(self, *words):
+        self.arguments = [sys.executable, "-m", "mutatis", *words]
+
+    def __call__(self):
+        done = subprocess.run(self.arguments, capture_output=True, text=True, check=False)
         if done.returncode:
             refused = done.returncode == 2 and "Unexpected" not in done.stderr
             raise (mutatis.InputError if refused else RuntimeError)(done.stderr.strip())
 
-    return call
-
 
 def on_table(name, *words, out="out"):
-    return command(name, "../table.csv", *words, "--out", out)
+    return Command(name, "../table.csv", *words, "--out", out)
 
 
 def role_words(case):
@@ -199,7 +199,7 @@ def scored_command(name):
 
 
 def counterfactuals_command(case):
-    words = *role_words(case), "--ignore=score", "--to=B", "--keep-unmatched"
+    words = *role_words(case), "--ignore=score", "--to=B"
     return on_table("counterfactuals", *words, out="out.csv")
 
 
@@ -212,7 +212,7 @@ def recourse_command(case):
     mutatis.save(quickly_fitted(case), "model.mutatis")
     case.table[:ADVISED].to_csv("rows.csv", index=False)
     words = "--data=../table.csv", "--model=model.mutatis", "--fixed=group", "--ignore=score"
-    return command("recourse", "rows.csv", *words, "--out=out.csv")
+    return Command("recourse", "rows.csv", *words, "--out=out.csv")
 
 
 def effect_command(case):
@@ -228,68 +228,62 @@ def scm_command(case):
 def register_command(case):
     for name, cloud in zip("xy", case.clouds, strict=True):
         pd.DataFrame(cloud[:, :3], columns=list("abc")).to_csv(f"{name}.csv", index=False)
-    return command("register", "x.csv", "y.csv", "--out=out")
+    return Command("register", "x.csv", "y.csv", "--out=out")
 
 
 class Feature(NamedTuple):
     prepare: object
-    shapes: tuple = SHAPES
-    usual_rows: int = max(ROWS)  # without --all, larger tables are left out
-    is_central: bool = False  # without --all, only these get large awkward tables
+    shapes: tuple
+    # Without --all, the most rows that the plain table and the awkward ones get.
+    plain_rows: int
+    awkward_rows: int
 
 
+SMALL, MEDIUM, LARGE = ROWS
+PLAIN = ("plain",)
 FEATURES = {
     "python": {
-        "audit score": Feature(audit_score, is_central=True),
-        "audit decision": Feature(audit_decision),
-        "audit model": Feature(audit_model),
-        "save report": Feature(save_report, ("plain", "columns", "groups"), 30_000),
-        "counterfactuals": Feature(counterfactuals),
-        "pairs of new rows": Feature(new_pairs, ("plain",)),
-        "nearest model": Feature(
-            partial(counterfactuals, kind="NearestCounterfactuals"), ("plain",)
-        ),
-        "entropic model": Feature(
-            partial(counterfactuals, kind="EntropicCounterfactuals"), ("plain",)
-        ),
-        "fair fit": Feature(fair_fit, is_central=True),
-        "frontier": Feature(frontier),
-        "predict": Feature(predict, UNGROUPED),
-        "save and load": Feature(save_and_load, UNGROUPED),
-        "recourse": Feature(recourse, UNGROUPED),
-        "effect": Feature(effect),
-        "scm": Feature(scm),
-        "AutoMap": Feature(point_map("AutoMap"), CLOUDS),
-        "GaussianMap": Feature(point_map("GaussianMap"), CLOUDS),
-        "QuantileMap": Feature(point_map("QuantileMap"), CLOUDS),
-        "DisplacementMap": Feature(point_map("DisplacementMap"), CLOUDS),
-        "ReferenceMap": Feature(point_map("ReferenceMap"), CLOUDS),
-        "EntropicMap": Feature(point_map("EntropicMap"), CLOUDS, 30_000),
-        "FlowMap": Feature(point_map("FlowMap", axes=3), ("plain",)),
-        "LipschitzMap": Feature(point_map("LipschitzMap"), ("plain",), 30_000),
-        "solve": Feature(solver("solve"), CLOUDS, 30_000),
-        "solve_in_blocks": Feature(solver("solve_in_blocks"), CLOUDS),
-        "sinkhorn": Feature(solver("sinkhorn", epsilon=1.0), CLOUDS, 30_000),
+        "audit score": Feature(audit_score, SHAPES, LARGE, LARGE),
+        "audit decision": Feature(audit_decision, SHAPES, LARGE, SMALL),
+        "audit model": Feature(audit_model, SHAPES, LARGE, SMALL),
+        "save report": Feature(save_report, ("plain", "columns", "groups"), MEDIUM, 0),
+        "counterfactuals": Feature(counterfactuals, SHAPES, LARGE, MEDIUM),
+        "pairs of new rows": Feature(new_pairs, PLAIN, LARGE, 0),
+        "nearest model": Feature(partial(counterfactuals, kind="Nearest"), PLAIN, LARGE, 0),
+        "entropic model": Feature(partial(counterfactuals, kind="Entropic"), PLAIN, MEDIUM, 0),
+        "fair fit": Feature(fair_fit, SHAPES, LARGE, LARGE),
+        "frontier": Feature(frontier, SHAPES, LARGE, SMALL),
+        "predict": Feature(predict, UNGROUPED, LARGE, MEDIUM),
+        "save and load": Feature(save_and_load, UNGROUPED, LARGE, MEDIUM),
+        "recourse": Feature(recourse, UNGROUPED, LARGE, SMALL),
+        "effect": Feature(effect, SHAPES, LARGE, SMALL),
+        "scm": Feature(scm, SHAPES, LARGE, MEDIUM),
+        **{
+            f"{name}Map": Feature(point_map(f"{name}Map"), CLOUDS, LARGE, MEDIUM)
+            for name in ("Auto", "Gaussian", "Quantile", "Displacement", "Reference")
+        },
+        "EntropicMap": Feature(point_map("EntropicMap"), CLOUDS, MEDIUM, SMALL),
+        "FlowMap": Feature(point_map("FlowMap", axes=3), PLAIN, MEDIUM, 0),
+        "LipschitzMap": Feature(point_map("LipschitzMap"), PLAIN, MEDIUM, 0),
+        "solve": Feature(solver("solve"), CLOUDS, MEDIUM, MEDIUM),
+        "solve_in_blocks": Feature(solver("solve_in_blocks"), CLOUDS, LARGE, MEDIUM),
+        "sinkhorn": Feature(solver("sinkhorn", epsilon=1.0), CLOUDS, MEDIUM, SMALL),
     },
     "command": {
-        "audit": Feature(scored_command("audit")),
-        "counterfactuals": Feature(counterfactuals_command),
-        "train": Feature(scored_command("train")),
-        "predict": Feature(predict_command, UNGROUPED),
-        "recourse": Feature(recourse_command, UNGROUPED),
-        "effect": Feature(effect_command),
-        "scm": Feature(scm_command),
-        "register": Feature(register_command, ("plain",)),
+        "audit": Feature(scored_command("audit"), SHAPES, LARGE, SMALL),
+        "counterfactuals": Feature(counterfactuals_command, SHAPES, LARGE, SMALL),
+        "train": Feature(scored_command("train"), SHAPES, LARGE, SMALL),
+        "predict": Feature(predict_command, UNGROUPED, LARGE, 0),
+        "recourse": Feature(recourse_command, UNGROUPED, MEDIUM, 0),
+        "effect": Feature(effect_command, SHAPES, MEDIUM, 0),
+        "scm": Feature(scm_command, SHAPES, MEDIUM, 0),
+        "register": Feature(register_command, PLAIN, MEDIUM, 0),
     },
 }
 
 
-def is_usual(feature, through, shape, rows):
-    if rows > feature.usual_rows:
-        return False
-    if shape == "plain" or rows <= ROWS[0]:
-        return True
-    return through == "python" and (rows <= ROWS[1] or feature.is_central)
+def is_usual(feature, shape, rows):
+    return rows <= (feature.plain_rows if shape == "plain" else feature.awkward_rows)
 
 
 def write_case(folder, shape, rows, seed, as_csv):
@@ -313,12 +307,14 @@ def run_case(prepare, folder, pipe):
 
     try:
         call = prepare(pd.read_pickle(folder / "case"))
+        is_command = isinstance(call, Command)
         pipe.send(None)
         taken, refusal = seconds(outcome, call)
     except Exception as error:
         pipe.send(("failed", repr(error)))
         return
-    peak = peak_megabytes(resource.RUSAGE_CHILDREN) or peak_megabytes()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN if is_command else resource.RUSAGE_SELF)
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     if refusal:
         pipe.send((f"refused in {duration(taken)}", str(refusal)))
     else:
@@ -364,7 +360,7 @@ def print_table(through, rows, folder, options):
         name: [
             shape
             for shape in options.shapes
-            if shape in feature.shapes and (options.all or is_usual(feature, through, shape, rows))
+            if shape in feature.shapes and (options.all or is_usual(feature, shape, rows))
         ]
         for name, feature in FEATURES[through].items()
         if any(word.lower() in name.lower() for word in options.features)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.constants import golden
 
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals import CounterfactualModel, TransportCounterfactuals
@@ -100,7 +101,9 @@ def pairing_factors(population: Population) -> Floats:
     counts = np.clip(np.ceil(_MAPS * shares.round(9)), _FEWEST_TARGETS, groups - 1).astype(int)
     factors = np.zeros((groups, groups))
     for group, count in enumerate(counts):
-        steps = np.linspace(1, groups - 1, count).round().astype(int)
+        # Each group starts elsewhere, so that no difference in rank is favoured.
+        places = (np.arange(count) + (group + 1) * golden % 1) * (groups - 1) / count
+        steps = 1 + places.astype(int)
         factors[group, (group + steps) % groups] = (groups - 1) / count
     return factors
 
