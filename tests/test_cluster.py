@@ -1,9 +1,13 @@
 """Real worker processes on loopback give what one process gives."""
 
+import importlib
 import json
 import os
 import signal
 import socket
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -150,6 +154,34 @@ def test_a_workers_error_arrives_as_it_is(client, loans):
 
     with mutatis.cluster(client), pytest.raises(mutatis.InputError, match="Say why"):
         spread(refuse, range(2), "Test")
+
+
+def test_a_module_that_the_workers_lack_is_named(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def work(task): pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    work = importlib.import_module("only_here").work
+    with mutatis.cluster(client), pytest.raises(mutatis.ClusterError, match="only_here"):
+        spread(work, range(2), "Test")
+
+
+def test_dasks_own_commands_serve_until_the_scheduler_is_killed(tmp_path):
+    card = tmp_path / "scheduler.json"
+    options = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", f"--scheduler-file={card}"]
+    scheduler, worker = (
+        subprocess.Popen([sys.executable, "-m", "dask", *command, "--no-dashboard", *options])
+        for command in (["scheduler", "--port=0"], ["worker", "--no-nanny", "--nthreads=1"])
+    )
+    try:
+        with Client(scheduler_file=str(card), set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=60)
+            with mutatis.cluster(client):
+                assert spread(lambda _: os.getpid(), range(2), "Test") == [worker.pid] * 2
+            with pytest.raises(mutatis.ClusterError, match="stopped"), mutatis.cluster(client):
+                spread(partial(os.kill, scheduler.pid), [signal.SIGKILL, 0], "Test")
+    finally:
+        for process in scheduler, worker:
+            process.kill()
+            process.wait()
 
 
 def test_work_that_kills_every_worker_is_named():

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from mutatis import __version__
-from mutatis.errors import ClusterError, InputError
+from mutatis.errors import ClusterError, InputError, MutatisError
 from mutatis.extras import require
 from mutatis.jobs import run_in_lanes, serial_blas
 from mutatis.progress import Report, reporting
@@ -46,8 +47,17 @@ def cluster(client: Any) -> Iterator[None]:
             raise InputError(
                 f"The cluster is a {type(client).__name__}. Give a Dask Client, or an address."
             )
-        with joblib.parallel_config(backend="dask", client=client):
-            yield
+        try:
+            with joblib.parallel_config(backend="dask", client=client):
+                yield
+        except Exception as error:  # a lost scheduler shows as many kinds of error
+            is_lost = isinstance(error, CancelledError) or client.status != "running"
+            if isinstance(error, MutatisError) or not is_lost:
+                raise
+            raise ClusterError(
+                "The Dask scheduler stopped answering, or cancelled the work. See that it is "
+                "running, and start again."
+            ) from error
 
 
 def spread(
@@ -129,7 +139,8 @@ class _Dask(_Processes):
                 "Raise their --memory-limit, or give each fewer threads."
             ) from error
         finally:
-            client.cancel([shared, *waiting])
+            if client.status == "running":
+                client.cancel([shared, *waiting])
 
     def _awaited(self, future: Any) -> bytes:
         idle = 0
@@ -174,5 +185,11 @@ def _packed(value: Any) -> bytes:
 def _unpack_and_run(work: bytes, parcel: bytes, version: str) -> bytes:
     if version != __version__:
         raise ClusterError(f"A worker has mutatis {__version__}. Install {version} there too.")
+    try:
+        function, tasks = pickle.loads(work), pickle.loads(parcel)
+    except ImportError as error:
+        raise ClusterError(
+            f"A worker lacks what the work imports: {error}. Install it there too."
+        ) from error
     with joblib.parallel_config(backend="sequential", n_jobs=1), serial_blas():
-        return _packed(list(map(pickle.loads(work), pickle.loads(parcel))))
+        return _packed(list(map(function, tasks)))

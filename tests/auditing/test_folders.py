@@ -185,6 +185,13 @@ def test_the_saved_parts_have_the_same_types(loans, tmp_path):
     assert others and all(schema == first for schema in others)
 
 
+def test_a_linked_subfolder_is_read(loans, tmp_path):
+    folder = write(loans[:500], tmp_path / "in")
+    (folder / "more").symlink_to(write(loans[500:], tmp_path / "elsewhere"))
+    found = folders.open_folder(folder).columns(["applicant"], 1)
+    assert found.applicant.tolist() == loans.applicant.tolist()
+
+
 def test_folders_named_for_a_column_give_its_values(loans, tmp_path):
     loans.to_parquet(tmp_path / "hive", partition_cols=["sex", "contract"])
     found = mutatis.audit(tmp_path / "hive", **SCORE)
@@ -219,6 +226,9 @@ def test_the_command_writes_parts_and_replaces_only_its_own(loans, tmp_path, cap
         (lambda f, t: t.drop(columns="age").to_parquet(f / "z.parquet"), "has the column 'age'"),
         (lambda f, t: [p.unlink() for p in f.iterdir()], "no Parquet files"),
         (lambda f, t: [t[:0].to_parquet(p) for p in f.iterdir()], "no rows"),
+        (lambda f, t: (f / "_delta_log").mkdir(), "Delta Lake"),
+        (lambda f, t: (f / "again").symlink_to(f), "again' links to"),
+        (lambda f, t: (f / "z").symlink_to(f / "gone"), "z' as Parquet"),
     ],
 )
 def test_a_faulty_folder_is_refused_by_name(fault, message, loans, tmp_path):

@@ -22,6 +22,9 @@ def test_files_are_written_with_usual_permissions(tmp_path):
         os.umask(previous)
     assert (text.read_bytes(), binary.read_bytes()) == (b"\xc3\xa9\n", b"\0")
     assert text.stat().st_mode & 0o777 == 0o640
+    text.chmod(0o600)
+    write_files({text: "again"})
+    assert text.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("name", ["in.csv", "soft", "hard", "new/../in.csv"])

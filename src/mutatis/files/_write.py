@@ -79,6 +79,8 @@ def write_files(
             _remove_drafts(target)  # of a run that was killed
             drafts[target] = _beside(target)
             _write_draft(drafts[target], content)
+            with suppress(OSError):  # a file that was made private stays so
+                shutil.copymode(target, drafts[target])
         try:
             _put_in_place(drafts)
         except KeyboardInterrupt:  # old and new files must not be left side by side

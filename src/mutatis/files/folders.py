@@ -25,6 +25,7 @@ MOST_ROWS = 50_000_000
 PART_CELLS = 4_000_000
 _MOST_SPELLINGS = 50_000
 _VOTES = 100_000  # stand-in rows, shared among a column's spellings by how common they are
+_VERSIONED = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -155,15 +156,29 @@ def _files(root: Path, given: str) -> list[Path]:
             f"{given!r} is not a folder. Name a folder of Parquet files, or give a table; "
             "mutatis.files.read_table reads one from a file."
         )
-    # Writers mark their own bookkeeping, and unfinished files, with these two signs.
-    files = [
-        path
-        for path in sorted(root.rglob("*"), key=lambda path: path.parts)
-        if path.is_file() and not any(name[0] in "._" for name in path.relative_to(root).parts)
-    ]
+    files = list(_walk(root))
     if not files:
         raise InputError(f"The folder {given!r} has no Parquet files. Check the path.")
     return files
+
+
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Not `rglob`, which passes over linked and unreadable folders, and so would lose rows."""
+    if folder.resolve() in above:
+        raise InputError(f"{str(folder)!r} links to a folder that it is in. Remove the link.")
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read {str(folder)!r}: {error.strerror}. Check it.") from error
+    for path in entries:
+        if path.name in _VERSIONED:
+            raise InputError(
+                f"{str(folder)!r} is a {_VERSIONED[path.name]} table, whose files also hold "
+                "outdated rows. Export its current rows as plain Parquet."
+            )
+        # Writers mark their own bookkeeping, and unfinished files, with these two signs.
+        if path.name[0] not in "._":
+            yield from _walk(path, (*above, folder.resolve())) if path.is_dir() else [path]
 
 
 def _keys(root: Path, file: Path) -> dict[str, str]:
