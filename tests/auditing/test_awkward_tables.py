@@ -83,6 +83,12 @@ def test_too_many_maps_are_refused_before_any_is_fitted(monkeypatch):
         mutatis.audit(table, group="g", outcome="score", hold="site")
 
 
+def test_a_continuous_group_is_refused_before_its_values_are_named(monkeypatch):
+    monkeypatch.setattr(population, "Partition", None)
+    with pytest.raises(InputError, match="12,000 groups in 'u'"):
+        mutatis.TransportCounterfactuals(group="u").fit(shifted_groups([6000, 6000]))
+
+
 def test_work_on_every_pair_is_refused_past_its_limit(monkeypatch):
     table = shifted_groups([40, 40])
     monkeypatch.setattr(population, "MOST_SEARCHED_PAIRS", 1000)

@@ -5,7 +5,7 @@ import numpy as np
 from mutatis.arrays import Floats, Ints
 from mutatis.errors import InputError
 
-SAMPLE_ROWS = 150_000
+SAMPLE_ROWS = 100_000
 _FEWEST = 60  # of a cell: enough for every check that a small one is spared
 _MOST_ROWS = 1_000_000
 

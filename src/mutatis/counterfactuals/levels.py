@@ -108,6 +108,11 @@ class LevelCoupling:
     def differs(self) -> bool:
         return shares_differ(self.masses, (self.own, self.other))
 
+    def settle(self) -> None:
+        """Finish fitting and let go of the samples, which every copy of the map would carry."""
+        _ = self._balance
+        del self.own, self.other, self.own_labels, self.other_labels
+
     def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
         plan = self._plan
         held = np.flatnonzero(np.diff(plan.indptr))

@@ -53,6 +53,9 @@ class RowMap:
         ]
         couplings += [RankCoupling(k, own, other) for k in self.rough if k not in discrete]
         self.couplings = [part for part in couplings if part.differs or too_few_to_test]
+        for part in self.couplings:
+            if isinstance(part, LevelCoupling):
+                part.settle()
 
         self.map: PointMap | None = None
         if self.smooth:

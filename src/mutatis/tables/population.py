@@ -29,6 +29,7 @@ MOST_SEARCHED_PAIRS = 100_000_000_000
 # Up to either of these, every pair of rows is looked at.
 EXACT_ROWS = 50_000
 EXACT_PAIRS = 100_000_000
+_MOST_NAMED = 10_000
 
 
 class People(NamedTuple):
@@ -71,6 +72,7 @@ class Population:
         self.n_jobs, self.device = roles.n_jobs, roles.device
         Hardware.of(self.n_jobs, self.device)  # refuses a wrong one before any work
         self.uses = roles.assigned(frame, other_roles or {})
+        _check_group_values(frame, roles)
         self.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
         self.strata = Partition(frame, as_list(roles.hold), roles.cuts or {})
         weights = read_weights(frame, roles.weights) * (1 if factors is None else factors)
@@ -349,7 +351,20 @@ def _check_group_count(groups: Partition, columns: Sequence[str]) -> None:
         found = f"only the group {groups.names[0]!r}" if count else "no group"
         raise InputError(f"The usable rows have {found} in {listing(columns)}. Two are needed.")
     if count > MOST_GROUPS:
-        raise InputError(
-            f"There are {count:,} groups in {listing(columns)}, over the limit of "
-            f"{MOST_GROUPS}. Cut a number into bands, or choose the groups to compare."
-        )
+        raise _too_many_groups(count, columns)
+
+
+def _check_group_values(frame: Frame, roles: Roles) -> None:
+    """Naming every value of a continuous column, only to refuse it, would take long."""
+    for name in as_list(roles.group):
+        cells = frame.get_column(name)
+        whole = roles.compare is None and name not in (roles.cuts or {})
+        if whole and cells.dtype.is_numeric() and (count := cells.n_unique()) > _MOST_NAMED:
+            raise _too_many_groups(count, [name])
+
+
+def _too_many_groups(count: int, columns: Sequence[str]) -> InputError:
+    return InputError(
+        f"There are {count:,} groups in {listing(columns)}, over the limit of "
+        f"{MOST_GROUPS}. Cut a number into bands, or choose the groups to compare."
+    )
