@@ -19,6 +19,7 @@ from mutatis.transport.warm_start import Solution, Start
 MOST_ROUNDS = 500
 SMALL_PROBLEM = 20_000  # pairs
 _SMALL_SIDE = 64
+_LOPSIDED = 4
 _NEW_PARTNERS = 8
 _UNSETTLED = 0.05  # of the rows of a coarse level, when it is good enough
 _PIVOT_SLICE = 30_000_000  # steps between two looks at Ctrl-C: about a tenth of a second
@@ -32,10 +33,13 @@ class Side(NamedTuple):
     masses: Ints
     splits: Ints  # as `spatial_order` gives them
 
-    def coarsened(self) -> tuple[Cells, "Side"]:
-        """Cells of about three points, and the side that they form."""
+    def coarsened(self, other: "Side") -> tuple[Cells, "Side"]:
+        """Cells of about three points, and the side that they form.
+
+        A side far smaller than the other stays whole, and so hands on nearly final potentials.
+        """
         starts: Ints = np.arange(len(self.masses))
-        if len(starts) > _SMALL_SIDE:
+        if len(starts) > max(_SMALL_SIDE, len(other.masses) / _LOPSIDED):
             starts = np.flatnonzero(self.splits > np.sort(self.splits)[2 * len(starts) // 3])
         cells = Cells(starts, self.masses)
         return cells, Side(cells.totals(), self.splits[starts])
@@ -73,8 +77,8 @@ class Solver:
         raise _no_proof()
 
     def _guess(self, costs: Costs, rows: Side, columns: Side) -> Start:
-        row_cells, coarse_rows = rows.coarsened()
-        column_cells, coarse_columns = columns.coarsened()
+        row_cells, coarse_rows = rows.coarsened(columns)
+        column_cells, coarse_columns = columns.coarsened(rows)
         coarse_costs = costs.merged(row_cells, column_cells)
         coarse = self.solve(coarse_costs, coarse_rows, coarse_columns, certify=False)
         return warm_start.from_coarse(costs, row_cells, column_cells, coarse, self.hardware)
