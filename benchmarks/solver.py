@@ -41,7 +41,7 @@ PROBLEMS = {
         for n in (50_000, 100_000)
         for d in (2, 10)
     },
-    "Adult, 32,724 rows": (partial(problems.adult, 32_724, SEED), BOTH),
+    "Adult, 32,724 rows": (partial(problems.adult, 32_724, SEED), DENSE),
 }
 
 

@@ -22,7 +22,7 @@ from mutatis.spreading import spread
 __all__ = ["Folder", "Part", "Reader", "open_folder", "parquet_bytes"]
 
 MOST_ROWS = 50_000_000
-PART_CELLS = 4_000_000
+PART_CELLS = 2_000_000
 _MOST_SPELLINGS = 50_000
 _VOTES = 100_000  # stand-in rows, shared among a column's spellings by how common they are
 _VERSIONED = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
