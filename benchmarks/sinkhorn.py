@@ -57,22 +57,21 @@ def pot(x, y, epsilon, tolerance):
 
 
 @cache
-def _ott_function(tolerance, batch_size):
+def _ott_function(tolerance):
+    """With the costs stored: its batched mode fails under JAX 0.10."""
     import jax
     from ott.geometry.pointcloud import PointCloud
     from ott.tools.sinkhorn_divergence import sinkhorn_divergence
 
     def value(x, y, epsilon):
         options = {"threshold": tolerance, "inner_iterations": 2}
-        return sinkhorn_divergence(
-            PointCloud, x, y, epsilon=epsilon, batch_size=batch_size, solve_kwargs=options
-        )[0]
+        return sinkhorn_divergence(PointCloud, x, y, epsilon=epsilon, solve_kwargs=options)[0]
 
     return jax.jit(jax.value_and_grad(value))
 
 
 def ott(x, y, epsilon, tolerance):
-    value, gradient = _ott_function(tolerance, None if len(x) <= 5000 else 500)(x, y, epsilon)
+    value, gradient = _ott_function(tolerance)(x, y, epsilon)
     return float(value), np.asarray(gradient)
 
 

@@ -22,8 +22,9 @@ from mutatis.report.frontier_text import Context, frontier_text
 from mutatis.saving import as_bytes
 from mutatis.tables.columns import Column
 from mutatis.tables.frames import Frame, as_frame
+from mutatis.tables.limits import check_size
 from mutatis.tables.outcomes import MOST_CLASSES, Outcome, favorable_labels, read_outcome
-from mutatis.tables.population import Population, check_size
+from mutatis.tables.population import Population
 
 FILES = "model.mutatis", "frontier.csv", "frontier.png"
 DEFAULT_MAX_LOSS = 0.01

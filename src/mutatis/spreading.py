@@ -91,7 +91,7 @@ class _Processes:
     """Any of joblib's backends that does not share memory."""
 
     def __init__(self, workers: int, report: Report) -> None:
-        self.workers, self.report = workers, report
+        self.workers, self.report, self.done = workers, report, "started"
 
     def run(
         self, work: Callable[[Any], Result], tasks: Sequence[Task], given: Callable[[Task], Any]
@@ -104,7 +104,8 @@ class _Processes:
         results: list[Result] = []
         for answer in self._answers(_packed(work), parcels):
             results += pickle.loads(answer)
-            self.report(f"{len(results):,} of {len(tasks):,}")
+            self.done = f"{len(results):,} of {len(tasks):,}"
+            self.report(self.done)
         return results
 
     def _answers(self, work: bytes, parcels: Iterable[bytes]) -> Iterator[bytes]:
@@ -149,7 +150,7 @@ class _Dask(_Processes):
                 if error := future.exception(timeout=1):
                     break
                 return future.result()
-            self.report("")
+            self.report(self.done)
             idle = 0 if self.client.nthreads() else idle + 1
         else:
             raise ClusterError(

@@ -14,7 +14,7 @@ from mutatis.files import folders
 from mutatis.learning import pairs
 from mutatis.maps.clouds import Cloud
 from mutatis.maps.discrepancy import sliced_energies
-from mutatis.tables import population
+from mutatis.tables import limits, population
 
 
 def shifted_groups(sizes, seed=0):
@@ -91,7 +91,7 @@ def test_a_continuous_group_is_refused_before_its_values_are_named(monkeypatch):
 
 def test_work_on_every_pair_is_refused_past_its_limit(monkeypatch):
     table = shifted_groups([40, 40])
-    monkeypatch.setattr(population, "MOST_SEARCHED_PAIRS", 1000)
+    monkeypatch.setattr(limits, "MOST_SEARCHED_PAIRS", 1000)
     monkeypatch.setattr(entropic, "MOST_BLURRED_PAIRS", 1000)
     for method in "nearest", "entropic":
         with pytest.raises(InputError, match="limit of 1,000 pairs"):

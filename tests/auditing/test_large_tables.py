@@ -12,7 +12,7 @@ from mutatis.auditing import individual_fairness, shortcuts, situation
 from mutatis.counterfactuals import NearestCounterfactuals, guesses, row_maps
 from mutatis.errors import InputError
 from mutatis.learning import design
-from mutatis.tables import population
+from mutatis.tables import limits, population
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_a_fit_in_batches_gives_the_same_model(table, shrink, settings):
 
 
 def test_work_that_would_not_fit_in_memory_is_refused_before_any_map(table, monkeypatch):
-    monkeypatch.setattr(population, "MOST_CELLS", 5000)
+    monkeypatch.setattr(limits, "MOST_CELLS", 5000)
     monkeypatch.setattr(row_maps.RowMap, "__init__", None)
     table["g"] = np.arange(len(table)) % 3
     with pytest.raises(InputError, match="1,800 x 4 numbers, over the limit of 5,000"):

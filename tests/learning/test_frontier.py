@@ -6,8 +6,8 @@ from scipy import optimize, stats
 from sklearn.base import clone
 
 from mutatis import FairClassifier, FairRegressor, InputError, frontier
-from mutatis.learning.evaluation import widest_gap
 from mutatis.metrics.intervals import Mean
+from mutatis.metrics.rates import largest_gap
 from tests.learning.tables import SHIFT, classes, gap, shifted
 
 (TRAIN, TRAIN_AMOUNTS), (TEST, TEST_AMOUNTS) = shifted(1500), shifted(1000, seed=1)
@@ -83,7 +83,7 @@ def test_the_interval_of_the_gap_covers_it(rates):
     rng, covered = np.random.default_rng(0), 0
     for _ in range(400):
         means = [Mean.of(1.0 * (rng.random(80) < p), np.ones(80), is_rate=True) for p in rates]
-        low, high = widest_gap(means).interval
+        low, high = largest_gap(means).interval
         covered += low <= np.ptp(rates) <= high
     assert covered / 400 >= 0.93
 

@@ -148,3 +148,9 @@ def test_groups_can_be_crossed_cut_and_chosen(rng):
 def test_bad_tables_are_named(columns, roles, message):
     with pytest.raises(InputError, match=message):
         prepared(table_of(**columns), **roles)
+
+
+def test_a_code_fitted_with_a_decimal_point_is_known_without_it():
+    fitted = prepared(table_of(code=["1.0", "2.0", "2.0", "2", "1.10"] * (N // 5)))
+    rows = pd.DataFrame({"group": "a", "code": ["1", "1.0", "2", "2.0", "1.1"]})
+    assert fitted.read(as_frame(rows)).values[:, 0].tolist() == [0, 0, 2, 3, -1]

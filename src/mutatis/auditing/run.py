@@ -22,8 +22,9 @@ from mutatis.errors import InputError
 from mutatis.findings import Comparison, Findings, OutcomeSummary, PeopleFindings
 from mutatis.progress import Report
 from mutatis.spreading import spread
+from mutatis.tables.limits import require_room
 from mutatis.tables.outcomes import Outcome
-from mutatis.tables.population import Population, require_room
+from mutatis.tables.population import Population
 
 MOST_ENTRIES = 20_000_000
 

@@ -11,9 +11,10 @@ from mutatis.counterfactuals import (
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, as_list
+from mutatis.tables.limits import check_size
 from mutatis.tables.models import UserModel
 from mutatis.tables.outcomes import Outcome, read_outcome
-from mutatis.tables.population import Population, check_size
+from mutatis.tables.population import Population
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
 from mutatis.pairwise.duplicates import lots
 from mutatis.pairwise.neighbours import nearest
+from mutatis.tables.limits import require_searchable
 from mutatis.tables.population import People
 
 MOST_WORLDS = 50_000_000
@@ -50,7 +51,7 @@ class NearestCounterfactuals(CounterfactualModel):
     def _cell_worlds(self, values: Floats, group: int, stratum: int, target: int) -> Worlds:
         population = self.population_
         profiles = population.profiles(target, stratum)
-        population.require_searchable(len(values), len(profiles))
+        require_searchable(len(values), len(profiles), self.device)
         points, theirs = population.encoder.encode(values), population.profile_points(profiles)
         parts, pending, count, total = [], np.arange(len(points)), 4, 0
         while len(pending):

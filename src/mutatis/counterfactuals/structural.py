@@ -20,7 +20,8 @@ from mutatis.counterfactuals.uncalibrated import uncalibrated_estimate
 from mutatis.counterfactuals.worlds import OWN, Worlds
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, Names, as_list, require_columns
-from mutatis.tables.population import MOST_CELLS, People, Population
+from mutatis.tables.limits import MOST_CELLS
+from mutatis.tables.population import People, Population
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -22,6 +22,7 @@ from mutatis.maps import AutoMap, DisplacementMap, EntropicMap, FlowMap, Lipschi
 from mutatis.maps.auto import PLAIN_MAPS
 from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.spreading import spread
+from mutatis.tables.limits import require_searchable
 from mutatis.tables.population import People, Population
 
 MOST_MAPS = 200_000
@@ -233,7 +234,7 @@ class TransportCounterfactuals(CounterfactualModel):
         people = population.profile_starts[population.profiles(group, stratum)]
         found = equal_rows(values, population.people.values[people])
         if (new := found < 0).any():
-            population.require_searchable(int(new.sum()), len(people))
+            require_searchable(int(new.sum()), len(people), self.device)
             points = population.encoder.encode(values[new])
             found[new] = closest(points, population.points_of(people), population.hardware)
         return found

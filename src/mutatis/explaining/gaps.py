@@ -13,8 +13,8 @@ from mutatis.findings import Interval
 from mutatis.formats import MISSING
 from mutatis.metrics.intervals import Mean, difference
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, require_columns
+from mutatis.tables.limits import MOST_GROUPS
 from mutatis.tables.partitions import Partition
-from mutatis.tables.population import MOST_GROUPS
 
 _FEWEST_COSTS = 5  # for an interval
 

@@ -17,7 +17,8 @@ from mutatis.learning.predictor import Predictor
 from mutatis.learning.training import Training
 from mutatis.metrics import fairness_rate
 from mutatis.metrics.distributions import Sample, ks_distance
-from mutatis.metrics.intervals import Mean, difference
+from mutatis.metrics.intervals import Mean
+from mutatis.metrics.rates import largest_gap
 
 
 class HeldOut:
@@ -69,7 +70,7 @@ class HeldOut:
         return {
             "performance": _measured(self._performance(outcomes)),
             "group_means": {name: _measured(mean) for name, mean in means.items()},
-            "parity_gap": widest_gap(list(means.values())),
+            "parity_gap": largest_gap(list(means.values())),
             "ks_distance": None if are_classes else self._ks_distance(outcomes),
             "flips": flips,
             "fairness_rate": rate,
@@ -99,12 +100,3 @@ class HeldOut:
 
 def _measured(mean: Mean) -> Measured:
     return Measured(mean.value, mean.interval())
-
-
-def widest_gap(means: list[Mean]) -> Measured:
-    """The interval holds for every two groups at once (Bonferroni), so for the widest too."""
-    couples = list(combinations(means, 2))
-    limits = np.array([difference(*couple, 1 - 0.05 / len(couples)) for couple in couples])
-    lowest = max(0.0, limits[:, 0].max(), -limits[:, 1].min())
-    gap = float(np.ptp([mean.value for mean in means]))
-    return Measured(gap, (float(lowest), float(np.abs(limits).max())))

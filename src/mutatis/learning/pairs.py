@@ -16,7 +16,8 @@ from mutatis.counterfactuals.worlds import OWN
 from mutatis.errors import InputError
 from mutatis.learning.inputs import Inputs
 from mutatis.pairwise.batches import batches
-from mutatis.tables.population import Population, require_room
+from mutatis.tables.limits import require_room
+from mutatis.tables.population import Population
 
 ALL_PAIRED_GROUPS = 20
 _MAPS = 400

@@ -1,5 +1,6 @@
 """A column's kind, and its cells as floats: the number itself, or the position of a level."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +45,9 @@ class Column:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {text: position for position, text in enumerate(self.labels)}
+        """A code that was fitted as the text "1.0" is also known as "1", unless that is another."""
+        exact = {text: position for position, text in enumerate(self.labels)}
+        return {re.sub(r"^(-?\d+)\.0+$", r"\1", text): k for text, k in exact.items()} | exact
 
     def read(self, series: Series) -> Floats:
         cells = plain_cells(series)

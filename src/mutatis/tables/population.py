@@ -16,20 +16,21 @@ from mutatis.pairwise.hardware import Hardware
 from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
-from mutatis.tables.frames import Frame, as_list, listing, require_columns
+from mutatis.tables.frames import Frame, as_list, require_columns
+from mutatis.tables.limits import (
+    MOST_FEATURES,
+    check_group_count,
+    check_group_values,
+    check_size,
+    require_room,
+)
 from mutatis.tables.models import UserModel
 from mutatis.tables.partitions import NONE, Partition
 from mutatis.tables.roles import Roles
 
-MOST_ROWS = 5_000_000
-MOST_GROUPS = 50
-MOST_FEATURES = 2_000
-MOST_CELLS = 500_000_000  # in any one array of numbers: 4 GB
-MOST_SEARCHED_PAIRS = 100_000_000_000
 # Up to either of these, every pair of rows is looked at.
 EXACT_ROWS = 50_000
 EXACT_PAIRS = 100_000_000
-_MOST_NAMED = 10_000
 
 
 class People(NamedTuple):
@@ -72,7 +73,7 @@ class Population:
         self.n_jobs, self.device = roles.n_jobs, roles.device
         Hardware.of(self.n_jobs, self.device)  # refuses a wrong one before any work
         self.uses = roles.assigned(frame, other_roles or {})
-        _check_group_values(frame, roles)
+        check_group_values(frame, roles)
         self.groups = Partition(frame, as_list(roles.group), roles.cuts or {})
         self.strata = Partition(frame, as_list(roles.hold), roles.cuts or {})
         weights = read_weights(frame, roles.weights) * (1 if factors is None else factors)
@@ -113,13 +114,6 @@ class Population:
 
     def are_too_many(self, own: int, other: int) -> bool:
         return self.is_large and own * other > EXACT_PAIRS
-
-    def require_searchable(self, queries: int, points: int) -> None:
-        if queries * points > MOST_SEARCHED_PAIRS and self.device == "cpu":
-            raise InputError(
-                f"Finding the nearest of {points:,} rows for each of {queries:,} is over the limit "
-                f"of {MOST_SEARCHED_PAIRS:,} pairs. Use a sample of the rows, or a GPU."
-            )
 
     @cached_property
     def points(self) -> Floats:
@@ -260,7 +254,7 @@ class Population:
         )
         self.of_unknown_group = np.flatnonzero(left_out & (roles.compare is None))
         self.groups.keep(np.unique(group[usable]))
-        _check_group_count(self.groups, as_list(roles.group))
+        check_group_count(self.groups, as_list(roles.group))
         return np.flatnonzero(usable)
 
     def _features(
@@ -317,19 +311,6 @@ class Population:
         return np.argsort(ranked)[group]
 
 
-def check_size(frame: Frame) -> None:
-    if not 2 <= len(frame) <= MOST_ROWS:
-        raise InputError(f"The table has {len(frame):,} rows. Give between 2 and {MOST_ROWS:,}.")
-
-
-def require_room(rows: int, width: int, work: str, way_out: str) -> None:
-    if rows * width > MOST_CELLS:
-        raise InputError(
-            f"{work} takes {rows:,} x {width:,} numbers, over the limit of {MOST_CELLS:,}. "
-            f"{way_out}, or a sample of the rows."
-        )
-
-
 def _matrix(cells: Sequence[Floats], rows: int) -> Floats:
     return np.column_stack(cells) if cells else np.empty((rows, 0))
 
@@ -344,27 +325,3 @@ def read_weights(frame: Frame, name: str | None) -> Floats:
             f"The weight in row {row} of {name!r} is {weights[row]}. Weights must be zero or more."
         )
     return weights
-
-
-def _check_group_count(groups: Partition, columns: Sequence[str]) -> None:
-    if (count := len(groups.keys)) < 2:
-        found = f"only the group {groups.names[0]!r}" if count else "no group"
-        raise InputError(f"The usable rows have {found} in {listing(columns)}. Two are needed.")
-    if count > MOST_GROUPS:
-        raise _too_many_groups(count, columns)
-
-
-def _check_group_values(frame: Frame, roles: Roles) -> None:
-    """Naming every value of a continuous column, only to refuse it, would take long."""
-    for name in as_list(roles.group):
-        cells = frame.get_column(name)
-        whole = roles.compare is None and name not in (roles.cuts or {})
-        if whole and cells.dtype.is_numeric() and (count := cells.n_unique()) > _MOST_NAMED:
-            raise _too_many_groups(count, [name])
-
-
-def _too_many_groups(count: int, columns: Sequence[str]) -> InputError:
-    return InputError(
-        f"There are {count:,} groups in {listing(columns)}, over the limit of "
-        f"{MOST_GROUPS}. Cut a number into bands, or choose the groups to compare."
-    )

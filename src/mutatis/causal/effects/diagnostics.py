@@ -9,7 +9,6 @@ from mutatis import weighted
 from mutatis.arrays import Floats
 from mutatis.causal.effects.estimates import Estimate
 from mutatis.causal.effects.study import Study
-from mutatis.causal.effects.terms import Term
 
 BALANCED = 0.1  # the customary bound on a standardised difference
 _FEW_ROWS = 30
@@ -27,10 +26,6 @@ class Balance(NamedTuple):
     control_after: float
     before: float
     after: float
-
-    @property
-    def term(self) -> Term:
-        return Term(self.column, self.level)
 
 
 def balance(study: Study, weights: Floats) -> list[Balance]:

@@ -12,8 +12,9 @@ from mutatis.errors import InputError
 from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe
 from mutatis.tables.frames import Frame, Series, as_list, listing, suggestion
+from mutatis.tables.limits import MOST_ROWS, check_size
 from mutatis.tables.outcomes import Outcome, read_outcome
-from mutatis.tables.population import MOST_ROWS, Population, check_size
+from mutatis.tables.population import Population
 from mutatis.tables.roles import Roles
 
 _TREATED = {"1", "true", "yes", "y", "treated", "treatment", "exposed"}

@@ -27,7 +27,7 @@ from mutatis.causal.structural.mechanisms import Choices, require_mechanism
 from mutatis.causal.structural.network import Cells, Network
 from mutatis.errors import InputError
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, listing, require_columns
-from mutatis.tables.population import MOST_ROWS, check_size
+from mutatis.tables.limits import MOST_ROWS, check_size
 
 _ROUNDING = 1e-6
 
