@@ -195,8 +195,8 @@ def frontier(
             _Fit("zafar", None, training.uncorrelated),
             *_sweep(training, weights, raw=raw_lambdas is not None),
         ]
-        makers = [fit.make for fit in fits]
-        predictors = spread(lambda k: makers[k](), range(len(fits)), "Models", estimator.n_jobs)
+        # The tasks are positions, so that the training data goes to a cluster only once.
+        predictors = spread(lambda k: fits[k].make(), range(len(fits)), "Models", estimator.n_jobs)
 
     def point(kind: Kind, predictor: Predictor, strength: float | None = None) -> FrontierPoint:
         model = clone(estimator).set_params(strength=strength or 0.0, raw_lambda=None)
