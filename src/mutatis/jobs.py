@@ -54,6 +54,8 @@ def run_in_lanes(
 
     The calling thread is lane 0, so it sees Ctrl-C between its tasks and stops the others.
     """
+    if min(lanes, len(tasks)) <= 1:
+        return [work(0, task) for task in tasks]
     results: dict[int, Result] = {}
     waiting = iter(list(enumerate(tasks)))
     stop = threading.Event()
@@ -65,7 +67,7 @@ def run_in_lanes(
         finally:
             stop.set()
 
-    with ThreadPoolExecutor(max(1, lanes - 1)) as pool:
+    with ThreadPoolExecutor(lanes - 1) as pool:
         others = [pool.submit(drain, lane) for lane in range(1, min(lanes, len(tasks)))]
         drain(0)
         for other in others:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,10 +13,11 @@ from mutatis.pairwise import screening, sweeps
 from mutatis.pairwise.cells import Cells
 from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.sweeps import UNLIMITED, Shortlists
-from mutatis.pairwise.tiles import Tiles, tile
+from mutatis.pairwise.tiles import Tiled
 
 # Multiply-adds in one task: some milliseconds, so that lanes balance and Ctrl-C is seen.
 _TASK_WORK = 3e7
+_WORTH_TILING = 2e5
 _GOLDEN_RATIO = 0.6180339887498949
 
 
@@ -77,9 +78,11 @@ class Costs(ABC):
 class SquaredDistances(Costs):
     """Between two clouds with coordinates of at most about 1. Quickest in spatial order."""
 
-    def __init__(self, x: Floats, y: Floats) -> None:
-        self.x, self.y = np.ascontiguousarray(x), np.ascontiguousarray(y)
-        self.shape = len(x), len(y)
+    def __init__(self, x: Floats | Tiled, y: Floats | Tiled) -> None:
+        self._rows = x if isinstance(x, Tiled) else Tiled(x, -2.0)
+        self._columns = y if isinstance(y, Tiled) else Tiled(y, 1.0)
+        self.x, self.y = self._rows.points, self._columns.points
+        self.shape = len(self.x), len(self.y)
 
     def between(self, rows: Ints, columns: Ints) -> Floats:
         costs = np.empty(len(rows))
@@ -88,34 +91,36 @@ class SquaredDistances(Costs):
 
     def merged(self, rows: Cells | None, columns: Cells | None) -> Self:
         return type(self)(
-            rows.centroids(self.x) if rows else self.x,
-            columns.centroids(self.y) if columns else self.y,
+            rows.centroids(self.x) if rows else self._rows,
+            columns.centroids(self.y) if columns else self._columns,
         )
 
     def cheapest(
         self, rows: Wanted, columns: Wanted, on: Hardware
     ) -> tuple[Shortlists, Shortlists]:
-        if not on.device:
+        if not on.device and self._work > _WORTH_TILING:
             return super().cheapest(rows, columns, on)
         lists = _empty_lists(rows), _empty_lists(columns)
-        screening.sweep(self.x, self.y, *lists, on)
+        if on.device:
+            screening.sweep(self.x, self.y, *lists, on)
+        else:
+            sweeps.sweep_pairs(self.x, self.y, *lists, *np.indices(self.shape).reshape(2, -1))
         return lists
 
-    @cached_property
-    def _tiles(self) -> tuple[Tiles, Tiles, Ints]:
-        x, y = tile(self.x, -2.0), tile(self.y, 1.0)
-        return x, y, _scattered(len(y.radii))
+    @property
+    def _work(self) -> int:
+        return self.shape[0] * self.shape[1] * (self.x.shape[1] + 10)
 
     def _tasks(self) -> Sequence[Ints]:
-        tiles = len(self._tiles[0].radii)
-        work = self.shape[0] * self.shape[1] * (self.x.shape[1] + 10)
-        return np.array_split(_scattered(tiles), min(tiles, 1 + int(work / _TASK_WORK)))
+        # Both sides are tiled here, before the lanes start.
+        tiles, _ = (len(side.tiles.radii) for side in (self._rows, self._columns))
+        return np.array_split(_scattered(tiles), min(tiles, 1 + int(self._work / _TASK_WORK)))
 
     def _sweep(self, task: Ints, rows: Shortlists, columns: Shortlists) -> None:
-        x, y, y_order = self._tiles
+        x, y = self._rows.tiles, self._columns.tiles
         width = x.offsets.shape[2]
         scratch = np.empty((2, width)), np.empty((4, width), np.float32)
-        sweeps.sweep_tiles(x, y, rows, columns, task, y_order, *scratch)
+        sweeps.sweep_tiles(x, y, rows, columns, task, _scattered(len(y.radii)), *scratch)
 
 
 class CostMatrix(Costs):
@@ -153,6 +158,7 @@ def _empty_lists(wanted: Wanted) -> Shortlists:
     return lists
 
 
+@lru_cache(maxsize=8)
 def _scattered(count: int) -> Ints:
     """An order that jumps about. In spatial order, each tile would beat the one before it."""
     return np.argsort(np.arange(count) * _GOLDEN_RATIO % 1.0)

@@ -25,8 +25,8 @@ def screen_block(
 ) -> Any:
     """Set bit 16 i + j where `f[i] + g[j] + left[:, i] @ right[:, j] < max(s[i], t[j])`.
 
-    `left` and `right` are C-ordered float32 arrays of shape (d, tile), and `terms` holds f, g, s
-    and t as its rows. Indices i and j count from `row` and `column`.
+    `left` and `right` are the tiles' C-ordered float32 panels, of shape (panels, d, 16), and
+    `terms` holds f, g, s and t as its rows. Indices i and j count from `row` and `column`.
     """
     return types.uint64(left, right, types.intp, types.intp, terms), _emit_block
 
@@ -65,20 +65,25 @@ def _emit_block(context: Any, builder: Any, signature: Any, arguments: Any) -> A
         context.make_array(signature.args[k])(context, builder, arguments[k]) for k in (0, 1, 4)
     )
     row, column = arguments[2:4]
-    depth, width = cgutils.unpack_tuple(builder, left.shape)
+    depth = cgutils.unpack_tuple(builder, left.shape)[1]
+    width, panel_width = cgutils.unpack_tuple(builder, terms.shape)[1], _WORD(BLOCK_COLUMNS)
     multiply_add = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), "llvm.fmuladd.v16f32"
     )
 
     def address(array: Any, line: Any, position: Any) -> Any:
-        return builder.gep(array.data, [builder.add(builder.mul(line, width), position)])
+        if array is not terms:
+            line = builder.add(builder.mul(builder.udiv(position, panel_width), depth), line)
+            position = builder.urem(position, panel_width)
+        start = builder.mul(line, width if array is terms else panel_width)
+        return builder.gep(array.data, [builder.add(start, position)])
 
     def across_columns(array: Any, line: Any) -> Any:
         pointer = builder.bitcast(address(array, line, column), _VECTOR.as_pointer())
         return builder.load(pointer, align=4)
 
     def repeated(array: Any, line: Any, i: int) -> Any:
-        value = builder.load(address(array, line, builder.add(row, _WORD(i))))
+        value = builder.load(builder.gep(address(array, line, row), [_WORD(i)]))
         first = builder.insert_element(_VECTOR(None), value, _LANE(0))
         return builder.shuffle_vector(first, first, ir.VectorType(_LANE, BLOCK_COLUMNS)(None))
 
