@@ -16,7 +16,7 @@ from mutatis.transport.candidates import all_arcs, arcs_between, shortlisted
 from mutatis.transport.masses import Flows, share_out
 from mutatis.transport.simplex import Arcs
 
-_PARTNERS = 5
+_PARTNERS = 8
 _BLUR = 0.15
 _BALANCING_STEPS = 30
 _OVER_RELAXATION = 0.8
