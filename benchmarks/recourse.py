@@ -245,7 +245,7 @@ def optimum(case, person, scales):
 
 
 def beside_the_optimum(people):
-    from mutatis.tables.encoding import NumberCode
+    from mutatis.tables.codes import NumberCode
 
     header("Table", "The search sees", "People", "Mean excess", "Worst excess", "Within 1%")
     for name in TABLES:

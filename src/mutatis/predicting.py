@@ -10,8 +10,8 @@ import pandas as pd
 from mutatis.errors import InputError
 from mutatis.learning.estimators import FairEstimator
 from mutatis.saving import load
+from mutatis.tables.codes import LevelCode, NumberCode
 from mutatis.tables.columns import UNSEEN, Column, describe, label
-from mutatis.tables.encoding import LevelCode, NumberCode
 from mutatis.tables.frames import as_frame, as_list, listing, require_columns
 
 

@@ -26,8 +26,11 @@ def shrink(monkeypatch):
         monkeypatch.setattr(design, "_MOST_HELD", 0)
         for module in situation, shortcuts:
             monkeypatch.setattr(module, "SITUATION_SAMPLE", 200)
-        for module in situation, guesses, individual_fairness:
+        for module in situation, individual_fairness:
             monkeypatch.setattr(module, "_BATCH", 170)
+        monkeypatch.setattr(guesses, "_BATCH_ROWS", 1000)
+        monkeypatch.setattr(row_maps, "_BATCH_CELLS", 2000)
+        monkeypatch.setattr("mutatis.counterfactuals.transport._MOST_STORED_CELLS", 0)
 
     return lower_the_limits
 

@@ -4,7 +4,7 @@ A map sends the group onto the other one, so the true counterfactual outcomes ha
 group's distribution. Estimates supply the order of people; the real outcomes supply the values.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.special import expit
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.counterfactuals.evidence import Estimate, Evidence, Outcomes
-from mutatis.counterfactuals.guesses import Draw, Question
+from mutatis.counterfactuals.guesses import Question
 
 
 class _Task(NamedTuple):
@@ -70,22 +70,16 @@ def calibrated_estimate(question: Question, matched: Mask) -> Estimate:
         shown = ((drawn >= 0.5) == outcome.is_favorable(estimate)).argmax(axis=0)
     everyone = np.arange(len(members))
     row_outcome = task.over_equal_rows(drawn[shown, everyone], same_outcome=True)
+    rows, fair_draw = question.picked(np.array([shown, everyone % draws.number]))
     return Estimate(
         outcome=estimate,
         baseline=baseline,
-        rows=_picked(draws, shown),
+        rows=rows,
         row_outcome=np.where(matched, row_outcome, np.nan),
-        fair_draw=_picked(draws, everyone % len(draws)),
+        fair_draw=fair_draw,
         uncalibrated=drawn.mean(axis=0),
         calibrated=True,
     )
-
-
-def _picked(draws: Sequence[Floats | Draw], choices: Ints) -> Floats:
-    rows = np.empty((len(choices), draws[0][:1].shape[1]))
-    for k, chosen in weighted.members(choices).items():
-        rows[chosen] = draws[k][chosen]
-    return rows
 
 
 def _by_rank(task: _Task, keys: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """What a model or its stand-in says of each person's mapped rows. No row needs any other."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,20 +10,25 @@ from scipy.special import expit, log_expit
 from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.evidence import Evidence
 from mutatis.counterfactuals.stand_in import StandIn
-from mutatis.pairwise.batches import in_batches
+from mutatis.pairwise.batches import batches, in_batches
 from mutatis.progress import reporting
 
-_BATCH = 50_000
+_BATCH_ROWS, _BATCH_CELLS = 50_000, 2_000_000
 
 
-@dataclass(frozen=True)
-class Draw:
-    """Indexed like an array of the members' mapped rows, but maps them only when asked."""
+class Draws(NamedTuple):
+    """The members' mapped rows, `number` of them each, which may be made only when asked for."""
 
-    rows: Callable[[slice | Ints], Floats]
+    number: int
+    # For some members, and (k, members) numbers of draws, gives (k, members, features).
+    rows: Callable[[slice, Ints], Floats]
 
-    def __getitem__(self, members: slice | Ints) -> Floats:
-        return self.rows(members)
+    @classmethod
+    def stored(cls, rows: Floats) -> "Draws":
+        return cls(len(rows), lambda part, k: np.take_along_axis(rows[:, part], k[:, :, None], 0))
+
+    def every(self, part: slice) -> Floats:
+        return self.rows(part, np.tile(np.arange(self.number)[:, None], part.stop - part.start))
 
 
 class Guess(NamedTuple):
@@ -38,7 +42,7 @@ class Guess(NamedTuple):
 class Question(NamedTuple):
     evidence: Evidence
     members: Ints
-    draws: Sequence[Floats | Draw]
+    draws: Draws
     target: int
 
     def guess(self) -> Guess:
@@ -89,27 +93,37 @@ class Question(NamedTuple):
         stays = np.minimum(1, (after / before)[is_own.argmax(axis=0), np.arange(len(members))])
         gains = np.maximum(after - before, 0)
         shares = stays * is_own + (1 - stays) * gains / np.maximum(gains.sum(axis=0), 1e-300)
-        return Guess(shares, np.full((len(self.draws), len(members)), np.nan))
+        return Guess(shares, np.full((self.draws.number, len(members)), np.nan))
 
     def _log_odds(self, stand_in: StandIn) -> tuple[Floats, Floats]:
         """The members' own, and those of each draw."""
         ask = partial(self.evidence.ask_stand_in, stand_in)
         return stand_in.own[self.members], self._at_draws(ask)
 
+    def picked(self, choices: Ints) -> Floats:
+        """For each row of `choices`, the members' rows in the draws that it names."""
+        rows = np.empty((*choices.shape, len(self.evidence.population.encoder.columns)))
+        for part in batches(len(self.members), self._batch_size(len(choices))):
+            rows[:, part] = self.draws.rows(part, choices[:, part])
+        return rows
+
+    def _batch_size(self, draws: int) -> int:
+        features = len(self.evidence.population.encoder.columns) or 1
+        return 1 + min(_BATCH_ROWS, _BATCH_CELLS // features) // draws
+
     def _at_draws(self, ask: Callable[[Ints, Floats, int], Floats]) -> Floats:
-        """A row of answers for each draw. Small draws go together, as calls have a fixed cost."""
-        together = max(1, _BATCH // len(self.members))
-        batches = (self.draws[k : k + together] for k in range(0, len(self.draws), together))
+        """A row of answers for each draw. A person's draws go together, as they share most work."""
+        members, number = self.members, self.draws.number
         with reporting("Estimating outcomes", enabled=False) as report:
 
-            def answers(draws: Sequence[Floats | Draw], part: slice) -> Floats:
-                report(f"{len(self.draws)} draws of {len(self.members):,} people")
-                rows = np.vstack([draw[part] for draw in draws])
-                found = ask(np.tile(self.members[part], len(draws)), rows, self.target)
-                return found.reshape(len(draws), -1).T
+            def answers(part: slice) -> Floats:
+                report(f"{part.start:,} of {len(members):,} people")
+                rows = np.concatenate(self.draws.every(part))
+                return ask(np.tile(members[part], number), rows, self.target).reshape(number, -1).T
 
-            found = [in_batches(partial(answers, b), len(self.members), _BATCH).T for b in batches]
-        return np.vstack(found)
+            return np.ascontiguousarray(
+                in_batches(answers, len(members), self._batch_size(number)).T
+            )
 
 
 def _median_noise(log_odds: Floats, decisions: Floats) -> Floats:

@@ -12,7 +12,7 @@ from mutatis import transport, weighted
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.duplicates import distinct_rows
 from mutatis.pairwise.hardware import Hardware
-from mutatis.pairwise.neighbours import closest
+from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.tables.columns import UNSEEN
 from mutatis.tables.encoding import Encoder
 
@@ -91,13 +91,13 @@ class LevelCoupling:
 
     def __init__(self, columns: list[int], encoder: Encoder, own: Sample, other: Sample) -> None:
         self.columns, self.encoder, self.own, self.other = columns, encoder, own, other
-        kept, labels = distinct_rows(np.vstack([own.values[:, columns], other.values[:, columns]]))
+        cells = np.vstack([own.values[:, columns], other.values[:, columns]])
+        kept, labels = distinct_rows(cells)
         split = len(own.values)
-        self.combinations = np.where(
-            (kept < split)[:, None],
-            own.values[np.minimum(kept, split - 1)],
-            other.values[np.maximum(kept - split, 0)],
-        )
+        self._levels = cells[kept]
+        rows = np.zeros((len(kept), own.values.shape[1]))
+        rows[:, columns] = self._levels
+        self._points = encoder.encode(rows, columns)
         self.own_labels, self.other_labels = labels[:split], labels[split:]
         self.masses = [
             np.asarray(np.bincount(side, sample.weights, len(kept)), np.float64)
@@ -114,23 +114,24 @@ class LevelCoupling:
         del self.own, self.other, self.own_labels, self.other_labels
 
     def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
-        plan = self._plan
-        held = np.flatnonzero(np.diff(plan.indptr))
-        own = values[:, self.columns]
-        kept, labels = distinct_rows(own)
-        points = self.encoder.encode(values[kept], self.columns)
-        origins = held[closest(points, self._points[held], Hardware())][labels]
+        """For (k, rows) chances, the (k, rows, columns) levels."""
+        plan, own = self._plan, values[:, self.columns]
+        origins = self._origins(values)
         owners, arcs, odds = self._odds(origins, numbers, self._balance)
         chosen = arcs[_draw(owners, odds, chances)]
-        before = self.combinations[:, self.columns][origins]
-        after = self.combinations[:, self.columns][plan.indices[chosen]]
+        before, after = self._levels[origins], self._levels[plan.indices[chosen]]
         # A combination that fit never saw changes only where its nearest known one does.
         levels = [self.encoder.columns[k].kind == "category" for k in self.columns]
         return np.where((after == before) | ((own == UNSEEN) & levels), own, after)
 
-    @cached_property
-    def _points(self) -> Floats:
-        return self.encoder.encode(self.combinations, self.columns)
+    def _origins(self, values: Floats) -> Ints:
+        """For each row, the nearest combination that the source has, which is usually its own."""
+        held = np.flatnonzero(np.diff(self._plan.indptr))
+        found = equal_rows(values[:, self.columns], self._levels[held])
+        if (new := found < 0).any():
+            points = self.encoder.encode(values[new], self.columns)
+            found[new] = closest(points, self._points[held], Hardware())
+        return held[found]
 
     @cached_property
     def _plan(self) -> sparse.csr_array:
@@ -140,7 +141,7 @@ class LevelCoupling:
     def _discriminants(self) -> tuple[Floats, Floats]:
         """Linear discriminant analysis of the target's combinations, shrunk where it is noise."""
         numbers, labels = self.other.z_scores, self.other_labels
-        counts = np.bincount(labels, minlength=len(self.combinations))[:, None]
+        counts = np.bincount(labels, minlength=len(self._levels))[:, None]
         if len(counts) <= _FEW_COMBINATIONS:
             sums = (labels == np.arange(len(counts))[:, None]) @ numbers
         else:
@@ -193,9 +194,9 @@ def shares_differ(masses: Sequence[Floats], samples: Sequence[Sample]) -> bool:
 
 
 def _draw(owners: Ints, odds: Floats, chances: Floats) -> Ints:
-    """For each owner, the entry at which their cumulative odds pass their chance."""
+    """For each owner, the entry at which their cumulative odds pass each of their chances."""
     shares = odds / np.bincount(owners, odds)[owners]
-    firsts = np.searchsorted(owners, np.arange(len(chances) + 1))
+    firsts = np.searchsorted(owners, np.arange(chances.shape[1] + 1))
     # Whole numbers add exactly, so a row's draw does not depend on the rows before it.
     running = np.append(0, np.cumsum(np.rint(shares * 2**32).astype(np.int64)))
     drawn = np.searchsorted(

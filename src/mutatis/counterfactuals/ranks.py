@@ -24,7 +24,7 @@ class RankCoupling:
     def __call__(self, values: Floats, numbers: Floats, chances: Floats) -> Floats:
         cells, own, other = values[:, self.columns[0]], self.own, self.other
         if not len(other.values):
-            return np.full((len(cells), 1), np.nan)
+            return np.full((*chances.shape, 1), np.nan)
         gaps, moved = np.isnan(cells), cells
         if len(own.values) and (self.values_differ or not self.differs):
             moved = np.where(gaps, np.nan, other.at(own.rank(cells, chances)))
@@ -34,7 +34,7 @@ class RankCoupling:
             filled = gaps & (other_chances * own.gap_share < -change)
             emptied = ~gaps & (other_chances * (1 - own.gap_share) < change)
             moved = np.where(filled, other.at(chances), np.where(emptied, np.nan, moved))
-        return moved[:, None]
+        return moved[..., None]
 
 
 class _Column:

@@ -1,6 +1,7 @@
 """Carry rows of mixed columns from one group to another, and keep them valid."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from mutatis.counterfactuals.levels import LevelCoupling, Sample, dependent_bloc
 from mutatis.counterfactuals.ranks import RankCoupling
 from mutatis.maps import AutoMap, PointMap
 from mutatis.maps.auto import FEWEST_TO_CHOOSE
-from mutatis.pairwise.batches import in_batches
+from mutatis.pairwise.batches import batches
 from mutatis.pairwise.duplicates import lots
 from mutatis.tables.population import Population
 
 _MOST_FITTED = 50_000
 _MOST_HASHED = 40
+_BATCH_CELLS = 4_000_000
 
 
 class RowMap:
@@ -62,7 +64,8 @@ class RowMap:
             context = self.encoder.encode(other.values, self.rough)
             self.map, reads_context = make_map(context.shape[1] * bool(self.rough))
             self.context = self.rough if reads_context else []
-            x, y = self._points(self._roughly_moved(own.values, 0)), self._points(other.values)
+            started = self._roughly_moved(own.values, np.zeros((1, len(source)), np.int64))[0]
+            x, y = self._points(started), self._points(other.values)
             self.map.fit(x, y, own.weights, other.weights)
 
     @property
@@ -70,21 +73,26 @@ class RowMap:
         return bool(self.couplings)
 
     def __call__(self, values: Floats, draws: Ints) -> Floats:
-        """`draws` says for each row which of its outcomes to give."""
-        return in_batches(
-            lambda part: self._moved(values[part], draws[part]), len(values), _MOST_FITTED
-        )
+        """`draws`, of shape (k, rows), says which of its outcomes each row gets, k times over."""
+        moved = np.empty((len(draws), *values.shape))
+        for part in batches(len(values), 1 + _BATCH_CELLS // (len(draws) * self.encoder.width)):
+            moved[:, part] = self._moved(values[part], draws[:, part])
+        return moved
 
-    def _moved(self, values: Floats, draw: Ints) -> Floats:
-        moved = self._roughly_moved(values, draw)
-        if self.map:
-            points = self.map.transform(self._points(moved))
-            for axis, k in enumerate(self.smooth):
-                code = self.encoder.numbers[k]
-                numbers = code.valid(
-                    code.unscaled(points[:, axis] / self.encoder.factors[k]), values[:, k]
-                )
-                moved[:, k] = np.where(np.isnan(values[:, k]), np.nan, numbers)
+    def _moved(self, values: Floats, draws: Ints) -> Floats:
+        moved = self._roughly_moved(values, draws)
+        if self.map is None:
+            return moved
+        varies = self.couplings and self.context and getattr(self.map, "reads_fixed_axes", True)
+        started = moved if varies else moved[:1]
+        points = self.map.transform(self._points(np.concatenate(started)))
+        own = np.ascontiguousarray(values[:, self.smooth].T)
+        numbers = points[:, : len(own)].T.copy().reshape(len(own), len(started), -1)
+        for k, cells, axis in zip(self.smooth, own, numbers, strict=True):
+            code = self.encoder.numbers[k]
+            valid = code.valid(code.unscaled(axis / self.encoder.factors[k]), cells)
+            axis[:] = np.where(np.isnan(cells), np.nan, valid)
+        moved[:, :, self.smooth] = numbers.transpose(1, 2, 0)
         return moved
 
     def summary(self) -> dict[str, Any]:
@@ -106,8 +114,8 @@ class RowMap:
     def _points(self, values: Floats) -> Floats:
         return self.encoder.encode(values, self.smooth + self.context)
 
-    def _roughly_moved(self, values: Floats, draw: int | Ints) -> Floats:
-        moved = values.copy()
+    def _roughly_moved(self, values: Floats, draws: Ints) -> Floats:
+        moved = np.tile(values, (len(draws), 1, 1))
         if not self.couplings:
             return moved
         numbers = self.standardise(self.encoder.encode(values, self.smooth))
@@ -116,6 +124,11 @@ class RowMap:
         for position, coupling in enumerate(self.couplings):
             # Over the draws, a row's chances cover [0, 1) evenly, in its own order for each part.
             seed = 1000 * self.seed + position
-            turn = np.random.default_rng(seed).permutation(self.DRAWS)[draw] / self.DRAWS
-            moved[:, coupling.columns] = coupling(values, numbers, (lots(keys, seed) + turn) % 1)
+            chances = (lots(keys, seed) + _turns(seed, self.DRAWS)[draws]) % 1
+            moved[:, :, coupling.columns] = coupling(values, numbers, chances)
         return moved
+
+
+@lru_cache(maxsize=4096)
+def _turns(seed: int, count: int) -> Floats:
+    return np.random.default_rng(seed).permutation(count) / count

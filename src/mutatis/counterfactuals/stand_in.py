@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from mutatis import weighted
 from mutatis.arrays import Floats, Ints
 from mutatis.pairwise.batches import in_batches
-from mutatis.tables.encoding import LevelCode
+from mutatis.tables.codes import LevelCode
 from mutatis.tables.population import People, Population
 
 FOLDS = 3
@@ -159,7 +159,7 @@ class _Fit:
             # A fit that stops early or is ill-conditioned is judged on held-out rows anyway.
             warnings.simplefilter("ignore")
             self.linear = self._linear_model().fit(
-                terms, targets, sample_weight=weights * owner.trust[rows]
+                np.hstack(terms), targets, sample_weight=weights * owner.trust[rows]
             )
         rarest = min(targets.sum(), len(targets) - targets.sum()) if owner.binary else len(targets)
         if recipe.trees != "none" and rarest >= 20:
@@ -203,7 +203,8 @@ class _Fit:
         pairs = [divmod(int(k), len(strengths)) for k in order if strengths.flat[k] > 4]
         return tuple(pair for pair in pairs if pair not in self.recipe.products)
 
-    def _terms(self, people: People) -> Floats:
+    def _terms(self, people: People) -> list[Floats]:
+        """In blocks of columns, which only a fit needs joined."""
         population = self.owner.population
         points = population.encoder.encode(people.values)
         groups = np.eye(len(population.groups.keys))[people.group]
@@ -213,10 +214,13 @@ class _Fit:
         blocks += [points[:, [a]] * points[:, [b]] for a, b in self.recipe.products]
         if self.recipe.group_slopes:
             blocks += [points * member[:, None] for member in groups.T[1:]]
-        return np.hstack(blocks)
+        return blocks
 
-    def _linear_scores(self, terms: Floats) -> Floats:
-        return terms @ np.ravel(self.linear.coef_) + self.linear.intercept_
+    def _linear_scores(self, terms: list[Floats]) -> Floats:
+        slopes, scores = np.ravel(self.linear.coef_), self.linear.intercept_
+        for block in terms:
+            scores, slopes = scores + block @ slopes[: block.shape[1]], slopes[block.shape[1] :]
+        return np.asarray(scores)
 
     def _linear_model(self) -> Any:
         if self.owner.binary:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -14,7 +13,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel
 from mutatis.counterfactuals.calibrated import calibrated_estimate
 from mutatis.counterfactuals.evidence import Estimate, Evidence
-from mutatis.counterfactuals.guesses import Draw, Question
+from mutatis.counterfactuals.guesses import Draws, Question
 from mutatis.counterfactuals.row_maps import RowMap
 from mutatis.counterfactuals.worlds import Worlds
 from mutatis.errors import InputError
@@ -23,11 +22,10 @@ from mutatis.maps.auto import PLAIN_MAPS
 from mutatis.pairwise.neighbours import closest, equal_rows
 from mutatis.spreading import spread
 from mutatis.tables.limits import require_searchable
-from mutatis.tables.population import People, Population
+from mutatis.tables.population import People
 
 MOST_MAPS = 200_000
-_SMALL_STRATUM = 1000
-_MOST_DRAWN_CELLS = 40_000_000
+_MOST_STORED_CELLS = 15_000_000
 
 Cell = tuple[int, int, int]  # group, stratum and target
 
@@ -106,21 +104,20 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def drawn_values(self, people: People, target: int, draw: int) -> Floats:
         """Where a change of category or a way out of a tie is a matter of chance, one outcome."""
-        return self._drawn(people, target, np.full(len(people.group), draw))
+        return self._drawn(people, target, np.full((1, len(people.group)), draw))[0]
 
     def _drawn(self, people: People, target: int, draws: Ints) -> Floats:
-        values = people.values.copy()
-        self._fit_maps(self._cells(people, target))
-        for group, stratum, positions in self._matched_cells(people, target):
-            if group == target:
-                continue
+        """For (k, people) numbers of draws, the (k, people, features) values."""
+        values = np.tile(people.values, (len(draws), 1, 1))
+        cells = [cell for cell in self._matched_cells(people, target) if cell[0] != target]
+        self._fit_maps(_checked([(group, stratum, target) for group, stratum, _ in cells]))
+        for group, stratum, positions in cells:
+            own = people.values[positions]
             if self.rule == "thesis":
-                values[positions] = self._moved_like_nearest(
-                    values[positions], group, stratum, target
-                )
+                values[:, positions] = self._moved_like_nearest(own, group, stratum, target)
             else:
                 row_map = self._row_map(group, stratum, target)
-                values[positions] = row_map(values[positions], draws[positions])
+                values[:, positions] = row_map(own, draws[:, positions])
         return values
 
     def worlds(self, people: People, target: int) -> Worlds:
@@ -131,7 +128,7 @@ class TransportCounterfactuals(CounterfactualModel):
         cells: list[Cell] = []
         for pair in pairs:
             cells += self._member_cells(*pair)
-            _check_cells(cells)
+            _checked(cells)
         self._solve_plans(cells)
         self._fit_maps(cells)
 
@@ -146,26 +143,15 @@ class TransportCounterfactuals(CounterfactualModel):
             self._row_map(*cell).is_random for cell in self._member_cells(group, target)
         )
         members, count = evidence.population.members(group), RowMap.DRAWS if chancy else 1
-        draws = self._draws(evidence.population, members, target, count)
+        people = evidence.population.people
+
+        def rows(part: slice, numbers: Ints) -> Floats:
+            return self._drawn(people.take(members[part]), target, numbers)
+
+        draws = Draws(count, rows)
+        if len(members) * count * people.values.shape[1] <= _MOST_STORED_CELLS:
+            draws = Draws.stored(draws.every(slice(0, len(members))))
         return Question(evidence, members, draws, target)
-
-    def _draws(
-        self, population: Population, members: Ints, target: int, count: int
-    ) -> Sequence[Floats | Draw]:
-        people = population.people
-
-        def draw(number: int, chosen: slice | Ints) -> Floats:
-            return self.drawn_values(people.take(members[chosen]), target, number)
-
-        few_strata = len(members) > _SMALL_STRATUM * len(self.population_.strata.keys)
-        cells = len(members) * count * people.values.shape[1]
-        if population.is_large and (few_strata or cells > _MOST_DRAWN_CELLS):
-            return [Draw(partial(draw, number)) for number in range(count)]
-        if few_strata:
-            return [draw(number, slice(None)) for number in range(count)]
-        # All at once, as each call of each stratum's map has a fixed cost.
-        numbers = np.repeat(np.arange(count), len(members))
-        return np.split(self._drawn(people.take(np.tile(members, count)), target, numbers), count)
 
     def _prepare(self) -> None:
         if self.rule not in get_args(Rule):
@@ -180,9 +166,9 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def _cells(self, people: People, target: int) -> list[Cell]:
         matched = self._matched_cells(people, target)
-        cells = [(group, stratum, target) for group, stratum, _ in matched if group != target]
-        _check_cells(cells)
-        return cells
+        return _checked(
+            [(group, stratum, target) for group, stratum, _ in matched if group != target]
+        )
 
     def _member_cells(self, group: int, target: int) -> list[Cell]:
         return self._cells(self.population_.people.take(self.population_.members(group)), target)
@@ -282,9 +268,10 @@ class TransportCounterfactuals(CounterfactualModel):
         return moved
 
 
-def _check_cells(cells: list[Cell]) -> None:
+def _checked(cells: list[Cell]) -> list[Cell]:
     if len(cells) > MOST_MAPS:
         raise InputError(
             f"Each two groups need a map in each stratum, which makes over {MOST_MAPS:,} maps. "
             "Hold fewer columns, cut them into wider bands, or compare fewer groups."
         )
+    return cells

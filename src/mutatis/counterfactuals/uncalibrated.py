@@ -12,7 +12,7 @@ from mutatis.arrays import Floats, Ints
 from mutatis.counterfactuals.base import CounterfactualModel
 from mutatis.counterfactuals.calibrated import calibrated_estimate
 from mutatis.counterfactuals.evidence import Estimate, Evidence
-from mutatis.counterfactuals.guesses import Question
+from mutatis.counterfactuals.guesses import Draws, Question
 from mutatis.counterfactuals.worlds import Worlds
 
 _CLASS_DRAWS = 8
@@ -28,7 +28,8 @@ def uncalibrated_estimate(
     if outcome.kind == "classes":  # which transport does not calibrate either
         draws = [model.drawn_values(people, target, k) for k in range(_CLASS_DRAWS)]
         found = calibrated_estimate(
-            Question(evidence, members, draws, target), model.matched(people, target)
+            Question(evidence, members, Draws.stored(np.array(draws)), target),
+            model.matched(people, target),
         )
         return found._replace(rows=rows, calibrated=False)
 

@@ -10,8 +10,9 @@ import pandas as pd
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
 from mutatis.explaining.rules import Rules
+from mutatis.tables.codes import NumberCode
 from mutatis.tables.columns import Column, describe, label
-from mutatis.tables.encoding import Encoder, NumberCode
+from mutatis.tables.encoding import Encoder
 from mutatis.tables.frames import Frame, Series, as_list, listing, suggestion
 from mutatis.tables.screening import is_code, reason_to_leave_out
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from mutatis.arrays import Floats
 from mutatis.errors import InputError
+from mutatis.tables.codes import LevelCode, NumberCode, Scale
 from mutatis.tables.columns import Column, describe
-from mutatis.tables.encoding import Encoder, LevelCode, NumberCode, Scale
+from mutatis.tables.encoding import Encoder
 from mutatis.tables.frames import Frame, listing, require_columns
 from mutatis.tables.partitions import NONE, Partition
 from mutatis.tables.population import Population

@@ -65,6 +65,11 @@ class AutoMap(PointMap):
         self.p_value_ = self.map_.p_value_
         self.name_ = name if self.map_.field_ is None else f"{name} + displacement"
 
+    @property
+    def reads_fixed_axes(self) -> bool:
+        """Whether the fixed axes have any say in where the others go."""
+        return self.map_.reads_fixed_axes
+
     def _forward(self, points: Floats) -> Floats:
         return self.map_.transform(points)
 

@@ -78,6 +78,11 @@ class DisplacementMap(PointMap):
             field = _cross_fitted(dictionary, moves)
             self.field_ = field and _at_full_strength(field, started, target)
 
+    @property
+    def reads_fixed_axes(self) -> bool:
+        """Whether the fixed axes have any say in where the others go."""
+        return self.field_ is not None
+
     def _forward(self, points: Floats) -> Floats:
         moved = points.copy()
         moved[:, : self.moving_] = self.start_.transform(points[:, : self.moving_])

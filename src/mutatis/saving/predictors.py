@@ -6,8 +6,8 @@ from mutatis.learning.inputs import Inputs
 from mutatis.learning.linear import LinearScorer, Waves
 from mutatis.learning.parity import GroupShifts
 from mutatis.saving.layout import Layout, attributes, estimator, fields_of, record
+from mutatis.tables.codes import LevelCode, NumberCode
 from mutatis.tables.columns import Column
-from mutatis.tables.encoding import LevelCode, NumberCode
 from mutatis.tables.partitions import Partition
 
 _LEARNED = (

@@ -10,7 +10,7 @@ from joblib import parallel_config
 from mutatis.arguments import whole_number
 from mutatis.errors import InputError
 from mutatis.jobs import thread_count
-from mutatis.tables.encoding import Scale
+from mutatis.tables.codes import Scale
 from mutatis.tables.frames import Frame, Names, as_list, require_columns
 
 

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.progress import reporting
 from mutatis.spreading import spread
-from mutatis.tables.encoding import NumberCode
+from mutatis.tables.codes import NumberCode
 
 _FOLDS = 5
 _MANY_ROWS = 50_000  # from here on, half of the rows are enough to learn from

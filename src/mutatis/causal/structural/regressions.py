@@ -16,7 +16,7 @@ from mutatis.causal.structural.laws import BATCH, Cases
 from mutatis.errors import InputError
 from mutatis.pairwise.batches import batches
 from mutatis.pairwise.duplicates import distinct_rows
-from mutatis.tables.encoding import LevelCode
+from mutatis.tables.codes import LevelCode
 
 _GRID_STEPS, _GRID_AXES = 40, 3  # its cells can be numbered in 16 bits, which sort fastest
 _COLLINEAR = 1e-12
