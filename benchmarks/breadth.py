@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from typing import NamedTuple
 import generators
 import numpy as np
 import pandas as pd
-from measure import duration, header, row, seconds
+from measure import duration, header, peak_megabytes, row, seconds
 from scale import sample_of
 from threadpoolctl import threadpool_limits
 
@@ -105,6 +106,14 @@ def audit_decision(case):
 
 def audit_model(case):
     return audit_score(case, outcome=None, model=scoring_model, threshold=0, ignore="score")
+
+
+def audit_with_reference(case):
+    return audit_score(case, reference="A")
+
+
+def audit_on_processes(case):
+    return mutatis.cluster("local")(audit_score(case))
 
 
 def save_report(case):
@@ -246,6 +255,8 @@ FEATURES = {
         "audit score": Feature(audit_score, SHAPES, LARGE, LARGE),
         "audit decision": Feature(audit_decision, SHAPES, LARGE, SMALL),
         "audit model": Feature(audit_model, SHAPES, LARGE, SMALL),
+        "audit with a reference": Feature(audit_with_reference, ("groups",), 0, LARGE),
+        "audit on processes": Feature(audit_on_processes, ("groups", "strata"), 0, MEDIUM),
         "save report": Feature(save_report, ("plain", "columns", "groups"), MEDIUM, 0),
         "counterfactuals": Feature(counterfactuals, SHAPES, LARGE, MEDIUM),
         "pairs of new rows": Feature(new_pairs, PLAIN, LARGE, 0),
@@ -274,9 +285,9 @@ FEATURES = {
         "counterfactuals": Feature(counterfactuals_command, SHAPES, LARGE, SMALL),
         "train": Feature(scored_command("train"), SHAPES, LARGE, SMALL),
         "predict": Feature(predict_command, UNGROUPED, LARGE, 0),
-        "recourse": Feature(recourse_command, UNGROUPED, MEDIUM, 0),
-        "effect": Feature(effect_command, SHAPES, MEDIUM, 0),
-        "scm": Feature(scm_command, SHAPES, MEDIUM, 0),
+        "recourse": Feature(recourse_command, UNGROUPED, LARGE, 0),
+        "effect": Feature(effect_command, SHAPES, LARGE, 0),
+        "scm": Feature(scm_command, SHAPES, LARGE, 0),
         "register": Feature(register_command, PLAIN, MEDIUM, 0),
     },
 }
@@ -294,7 +305,7 @@ def write_case(folder, shape, rows, seed, as_csv):
 
 
 def run_case(prepare, folder, pipe):
-    os.setpgrp()  # so that a command is stopped along with this process
+    os.setpgrp()  # so that a command or a worker is stopped along with this process
     os.chdir(tempfile.mkdtemp(dir=folder))
     warnings.simplefilter("ignore")
 
@@ -313,8 +324,7 @@ def run_case(prepare, folder, pipe):
     except Exception as error:
         pipe.send(("failed", repr(error)))
         return
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN if is_command else resource.RUSAGE_SELF)
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    peak = peak_megabytes(resource.RUSAGE_CHILDREN if is_command else resource.RUSAGE_SELF)
     if refusal:
         pipe.send((f"refused in {duration(taken)}", str(refusal)))
     else:
@@ -335,14 +345,13 @@ def measured(prepare, folder, cap):
     try:
         while ours.poll(cap):
             if answer := ours.recv():
-                process.join()
                 return answer
         return f"over {cap:g} s", ""
     except EOFError:
         process.join()
         return "failed", "The process died."
     finally:
-        if process.is_alive():
+        with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.join()
 
@@ -390,7 +399,7 @@ def main():
     parser.add_argument("--features", nargs="+", default=[""], help="words in their names")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--through", nargs="+", choices=FEATURES, default=list(FEATURES))
-    parser.add_argument("--cap", type=float, default=60, help="seconds for one case")
+    parser.add_argument("--cap", type=float, default=300, help="seconds for one case")
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--all", action="store_true", help="also the slow cases on large tables")
     options = parser.parse_args()

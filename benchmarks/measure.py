@@ -24,8 +24,8 @@ def seconds(call, *arguments, **options):
     return time.perf_counter() - started, result
 
 
-def peak_megabytes():
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def peak_megabytes(whose=resource.RUSAGE_SELF):
+    peak = resource.getrusage(whose).ru_maxrss
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 

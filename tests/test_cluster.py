@@ -72,6 +72,18 @@ def test_joblibs_configuration_is_followed():
         assert (thread_count(None), thread_count(2)) == (3, 2)
 
 
+def test_local_processes_give_the_same_files(loans, tmp_path, monkeypatch):
+    sent, run = [], spreading._Processes.run
+    monkeypatch.setattr(spreading._Processes, "run", lambda *call: sent.append(1) or run(*call))
+    monkeypatch.chdir(tmp_path)
+    loans.to_csv("loans.csv", index=False)
+    command = ["audit", "loans.csv", "--group=sex", "--outcome=score", "--hold=contract"]
+    assert main([*command, "--out=here"]) == 0 and not sent
+    assert main([*command, "--out=there", "--cluster=local", "--n-jobs=2"]) == 0 and sent
+    for name in "summary.json", "people.csv":
+        assert Path("here", name).read_text() == Path("there", name).read_text()
+
+
 def test_strata_and_pairs_of_groups(both, loans):
     table = loans.assign(sex=loans.sex.mask(loans.index % 4 == 0, "Other"))
     here, there = both(lambda: mutatis.audit(table, **SCORE, hold="contract"))

@@ -26,13 +26,18 @@ _PATIENCE = 30  # seconds
 
 @contextmanager
 def cluster(client: Any) -> Iterator[None]:
-    """Within this block, independent work runs on a Dask cluster. The results are the same.
+    """Within this block, independent work runs on a cluster. The results are the same.
 
     Parameters
     ----------
     client : distributed.Client or str
         Or the scheduler's address. Its workers get rows of the table, and run the model's code.
+        "local" is a process for each core of this machine, and needs no Dask.
     """
+    if isinstance(client, str) and client == "local":
+        with joblib.parallel_config(backend="loky", n_jobs=-1):
+            yield
+        return
     distributed = require("distributed")
     with ExitStack() as stack:
         if isinstance(client, str):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from mutatis.pairwise import duplicates
 from mutatis.pairwise.cells import spatial_order
 from mutatis.pairwise.costs import CostMatrix, SquaredDistances, Wanted
 from mutatis.pairwise.duplicates import distinct_rows, lots
@@ -54,3 +55,14 @@ def test_equal_rows_are_found_and_draw_equal_uniform_lots():
         np.quantile(drawn[kept], [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.02
     )
     assert abs(np.corrcoef(drawn[kept], lots(points[kept], 1))[0, 1]) < 0.05
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_the_first_of_equal_rows_is_kept_even_if_hashes_collide(collide, monkeypatch):
+    if collide:
+        monkeypatch.setattr(duplicates, "_hashes", lambda rows, _: np.zeros(len(rows), np.uint64))
+    points = np.random.default_rng(3).choice([0.0, -0.0, 1.0, np.nan, -np.nan], (500, 3))
+    kept, labels = distinct_rows(points)
+    assert len(kept) == 27
+    np.testing.assert_array_equal(points[kept][labels], points)
+    np.testing.assert_array_equal(kept, np.unique(labels, return_index=True)[1])

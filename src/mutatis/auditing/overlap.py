@@ -8,6 +8,7 @@ from mutatis.auditing.shortcuts import search_among
 from mutatis.tables.population import Population
 
 _SAMPLE = 1000
+_THINNING = 8
 _USUAL = 0.99
 _ALWAYS_NEAR = 0.25  # standard deviations
 
@@ -29,8 +30,11 @@ def comparable(
         usual = max(float(np.quantile(apart[np.isfinite(apart)], _USUAL)), _ALWAYS_NEAR)
         profiles, labels = np.unique(population.profile[members[own]], return_inverse=True)
         points = population.profile_points(profiles)
-        distances = search(points, 1, 0.0)[1][:, 0]
-        if not exact and (far := distances > usual).any():
+        # Most people have somebody that near among a few, and need no longer search.
+        is_long = exact and len(theirs) > _SAMPLE
+        first = search_among(population, theirs[::_THINNING], exact=True) if is_long else search
+        distances = first(points, 1, 0.0)[1][:, 0]
+        if (is_long or not exact) and (far := distances > usual).any():
             distances[far] = search(points[far], 1, _ALWAYS_NEAR)[1][:, 0]
         found[own] = distances[labels] <= usual * (1 + 1e-9)
     return found

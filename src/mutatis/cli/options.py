@@ -37,7 +37,10 @@ Device = Annotated[
 Cluster = Annotated[
     str | None,
     RUNNING,
-    Parameter(help="The address of a Dask scheduler to run independent work on."),
+    Parameter(
+        help='Where independent work runs: the address of a Dask scheduler, or "local" for '
+        "processes on this machine, which suits many groups or strata."
+    ),
 ]
 Method = Literal[
     "transport",

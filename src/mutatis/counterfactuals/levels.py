@@ -22,6 +22,7 @@ _ROWS_PER_COMBINATION = 15
 _MOST_PAIRED_COLUMNS = 60
 _BALANCING_STEPS = 30
 _FEW_COMBINATIONS = 32
+_SMALL_TABLE = 1000
 
 
 class Sample:
@@ -67,7 +68,7 @@ def dependent_blocks(columns: list[int], own: Sample, other: Sample) -> list[lis
 def _dependence(a: Ints, b: Ints) -> float:
     """Cramér's V, less what chance gives."""
     rows, columns = np.bincount(a), np.bincount(b)
-    if len(rows) * len(columns) <= len(a):
+    if len(rows) * len(columns) <= max(len(a), _SMALL_TABLE):
         cells = np.flatnonzero(table := np.bincount(a * len(columns) + b))
         counts = table[cells]
     else:

@@ -47,25 +47,35 @@ class Design:
 
     def moments(self, weights: Floats) -> Floats:
         """The weighted second moments of the first points, which are the people."""
-        return _summed(lambda part: _gram(self._rows(part), weights[part]), len(weights))
+
+        def of(part: slice) -> Floats:
+            rows = self._terms(part)
+            return _gram(rows if self._mix is None else rows - self._centre, weights[part])
+
+        return self._turned(_summed(of, len(weights)))
 
     def pair_moments(self, weights: Floats) -> Floats:
         """The same for the differences within pairs."""
         person, partner = self.pairs.person, self.pairs.partner
 
         def of(part: slice) -> Floats:
-            return _gram(self._rows(person[part]) - self._rows(partner[part]), weights[part])
+            return _gram(self._terms(person[part]) - self._terms(partner[part]), weights[part])
 
-        return _summed(of, len(weights))
+        return self._turned(_summed(of, len(weights)))
 
     def _whitened(self, rows: slice | Ints) -> Floats:
         return self._terms(rows) @ self.basis
 
-    def _rows(self, rows: slice | Ints) -> Floats:
-        return self._terms(rows) if self._mix is None else self._whitened(rows)
+    def _turned(self, moments: Floats) -> Floats:
+        """Whitening the sum costs far less than whitening each row. Centring keeps its digits."""
+        if self._mix is None:
+            return moments
+        axes = linalg.block_diag(1.0, self._mix[1:, 1:])
+        return np.asarray(axes.T @ moments @ axes)
 
     def _basis(self, groups: Ints | None) -> Floats:
         centre = _summed(lambda part: self._terms(part)[:, 1:].sum(axis=0), self.count) / self.count
+        self._centre = np.append(0.0, centre)
 
         def spread(part: slice) -> Floats:
             centred = self._terms(part)[:, 1:] - centre

@@ -5,8 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from mutatis.arrays import Floats, Ints
-from mutatis.compiling import kernel
-from mutatis.pairwise.batches import batches
+from mutatis.compiling import kernel, step
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -16,24 +15,23 @@ def distinct_rows(points: Floats) -> tuple[Ints, Ints]:
 
     The distinct points come in an order that depends on their values alone.
     """
-    _, kept, labels = np.unique(_hashes(points, 0), return_index=True, return_inverse=True)
-    if len(kept) < len(points) and not all(
-        np.array_equal(_bits(points[kept[labels[part]]]), _bits(points[part]))
-        for part in batches(len(points))
-    ):  # a hash collision
-        _, kept, labels = np.unique(_bits(points), axis=0, return_index=True, return_inverse=True)
-    return kept, labels
+    points = _plain(points)
+    hashes = _hashes(points, 0)
+    kept, labels = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+    count = _label_runs(points, hashes, np.argsort(hashes), kept, labels)
+    if count >= 0:
+        return kept[:count], labels
+    spelled = np.where(np.isnan(points), np.inf, points)
+    return np.unique(spelled, axis=0, return_index=True, return_inverse=True)[1:]
 
 
 def lots(points: Floats, seed: int) -> Floats:
     """A number in [0, 1) for each row, as good as random but fixed by its values and the seed."""
-    return (_hashes(points, seed) >> np.uint64(11)) / 2.0**53
+    return (_hashes(_plain(points), seed) >> np.uint64(11)) / 2.0**53
 
 
-def _bits(points: Floats) -> Ints:
-    # Adding 0 turns -0.0 into 0.0, and NaN has many spellings.
-    plain = np.where(np.isnan(points), np.inf, points + 0.0)
-    return np.ascontiguousarray(plain).view(np.uint64)
+def _plain(points: Floats) -> Floats:
+    return np.require(points, np.float64, ["C", "W"])
 
 
 @lru_cache(maxsize=1024)
@@ -43,17 +41,39 @@ def _first_state(seed: int) -> int:
 
 def _hashes(points: Floats, seed: int) -> Ints:
     hashes = np.full(len(points), _first_state(seed), np.uint64)
-    for part in batches(len(points)):
-        _hash_rows(_bits(points[part]), hashes[part])
+    _hash_rows(points, hashes)
     return hashes
 
 
+@step
+def _spelled(value: float) -> float:
+    """Adding 0 turns -0.0 into 0.0, and NaN has many spellings."""
+    return np.inf if np.isnan(value) else value + 0.0
+
+
 @kernel
-def _hash_rows(bits: Ints, hashes: Ints) -> None:
-    for row in range(len(bits)):
+def _hash_rows(points: Floats, hashes: Ints) -> None:
+    for row in range(len(points)):
         state = hashes[row]
-        for axis in range(bits.shape[1]):
-            word = bits[row, axis]
+        for axis in range(points.shape[1]):
+            word = np.float64(_spelled(points[row, axis])).view(np.uint64)
             state = (state ^ word ^ (word >> np.uint64(32))) * _MIXER
             state ^= state >> np.uint64(29)
         hashes[row] = state * _MIXER
+
+
+@kernel
+def _label_runs(points: Floats, hashes: Ints, order: Ints, kept: Ints, labels: Ints) -> int:
+    """Number the runs of equal hashes. Returns how many, or -1 if unequal rows collide."""
+    count = 0
+    for row in order:
+        if not count or hashes[row] != hashes[kept[count - 1]]:
+            kept[count], count = row, count + 1
+        else:
+            first = kept[count - 1]
+            for axis in range(points.shape[1]):
+                if _spelled(points[row, axis]) != _spelled(points[first, axis]):
+                    return -1
+            kept[count - 1] = min(first, row)
+        labels[row] = count - 1
+    return count

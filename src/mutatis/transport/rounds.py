@@ -139,16 +139,18 @@ def _middle(values: Floats) -> float:
 
 def _cost_tolerance(costs: Floats, nodes: int) -> float:
     """Follow the costs between near neighbours, so that an outlier loosens nobody's match."""
-    sizes = np.sort(np.abs(costs[costs != 0]))
+    sizes = np.abs(costs[costs != 0])
     if not len(sizes):
         return _COST_PRECISION
-    if sizes[min(2 * nodes, len(sizes) // 2)] * _WIDEST_RANGE < 1:
+    typical = min(2 * nodes, len(sizes) // 2)
+    sizes = np.sort(np.partition(sizes, typical)[: typical + 1])
+    if sizes[typical] * _WIDEST_RANGE < 1:
         raise SolverError(
             f"The largest cost is over {_WIDEST_RANGE:.0e} times the typical one, too wide a range "
             "to prove a plan optimal. Correct or remove any extreme outlier, and round values "
             "that differ only by rounding noise."
         )
-    return _COST_PRECISION * float(sizes[min(nodes // 4, len(sizes) // 2)])
+    return _COST_PRECISION * float(sizes[min(nodes // 4, typical)])
 
 
 def _no_proof() -> SolverError:

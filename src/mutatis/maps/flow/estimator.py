@@ -31,7 +31,7 @@ _MOST_POINTS, _MOST_POINTS_IN_HIGH_DIMENSION = 50_000, 2000
 _MOST_AXES = 500
 _MOST_STEPS = 1000
 _USUAL, _WILD = 0.99, 5.0  # a quantile of the distances to the median, and a multiple of it
-_FAILURES_TO_STOP = 2
+_FAILURES_TO_STOP = 2  # widths in a row that bring held-out points no nearer
 _LENIENCE = 1.1  # held-out losses are noisy, and the final fit has more points than the trial
 
 
@@ -166,11 +166,10 @@ class FlowMap(PointMap):
                 journey.divergence(c, held_y, stream.sigma) if choosing else 0.0
                 for c in (moved, best)
             )
-            if now <= before:
-                best = moved
+            best, failures = (moved, 0) if now <= before else (best, failures + 1)
             if now <= _LENIENCE * before:
-                kept, chosen, failures = moved, stream.sigma, 0
-            elif (failures := failures + 1) == _FAILURES_TO_STOP:
+                kept, chosen = moved, stream.sigma
+            if failures == _FAILURES_TO_STOP:
                 break
         fitted_on = 1 / sum(1 / weighted.effective_size(c.weights) for c in (x, y))
         return chosen, compare(kept, held_y, self.random_state, fitted_on)
