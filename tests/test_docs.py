@@ -40,6 +40,15 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
                 assert main(arguments) == 0, arguments
 
 
+def test_the_guide_to_reading_quotes_the_demo(tmp_path, capsys):
+    assert main(["demo", "--out", str(tmp_path / "demo")]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    quotes = re.findall(r"(?:^> .*\n)+", (ROOT / "docs" / "reading.md").read_text("utf-8"), re.M)
+    assert len(quotes) == 4
+    for quote in quotes:
+        assert " ".join(quote.replace(">", "").split()).rstrip(".") in printed
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import mutatis
-from mutatis import InputError
+from mutatis import InputError, progress
 from mutatis.causal.structural import SCM, Additive, Quantile, parse_graph
 from mutatis.causal.structural.discrete import gumbel_counterfactual
 
@@ -288,7 +288,7 @@ def test_a_bad_model_is_named(table, options, message):
 @pytest.mark.parametrize(
     ("do", "message"),
     [
-        ({"sex": "m"}, "no level 'm'.*Did you mean 'M'"),
+        ({"job": "nurze"}, "no level 'nurze'.*Did you mean 'nurse'"),
         ({"sexe": "M"}, "Did you mean 'sex'"),
         ({"note": "x"}, "graph has no column 'note'"),
         ({"age": [1, 2]}, "2 values of 'age' for 5 rows"),
@@ -346,3 +346,22 @@ def test_an_estimator_is_asked_once_for_all_the_draws_of_a_row():
     assert asked == [5, 5]
     shifts = np.bincount(row, weight * worlds.n) - table.n[:5]
     assert shifts.to_numpy() == pytest.approx(np.polyfit(x, table.n, 1)[0], abs=0.011)
+
+
+def test_a_level_is_known_in_any_letter_case(table, model):
+    exact, loose = (model.counterfactuals(table[:50], do={"sex": text}) for text in "Mm")
+    pd.testing.assert_frame_equal(loose, exact)
+
+
+def test_threads_and_progress_are_set_as_elsewhere(table, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
+    rows, graph = table[:300], {"pay": ["sex", "age"], "hours": ["sex"]}
+    answers = []
+    for n_jobs, shown in (1, True), (2, False):
+        model = SCM(graph, mechanisms="boosted", n_jobs=n_jobs, progress=shown).fit(rows)
+        assert ("Fitting the causal model" in capsys.readouterr().err) == shown
+        answers.append(model.counterfactuals(rows, do={"sex": "M"}))
+    pd.testing.assert_frame_equal(*answers)
+    with pytest.raises(InputError, match="n_jobs"):
+        SCM(graph, n_jobs=0).fit(rows)

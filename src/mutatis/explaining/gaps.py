@@ -71,10 +71,12 @@ class RecourseGap:
     people: Any = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """The same figures in plain types, ready for JSON."""
         groups = {name: asdict(group) for name, group in self.groups.items()}
         return {"reference": self.reference, "unknown": self.unknown, "groups": groups}
 
     def lines(self) -> list[str]:
+        """The finding in plain words."""
         lines = ["Recourse for refused people, with 95% intervals. Costs are of the answers found."]
         for name, group in self.groups.items():
             lines.append(

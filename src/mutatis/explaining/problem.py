@@ -15,6 +15,7 @@ from mutatis.explaining.rules import Rules
 from mutatis.explaining.search import SCATTERED
 from mutatis.explaining.verdicts import Judge
 from mutatis.tables.frames import Frame, listing, require_columns
+from mutatis.tables.models import UserModel
 
 _SAMPLE_ROWS = 5_000
 _BUDGET, _BUDGET_PER_COLUMN = 5_000, 250
@@ -36,9 +37,10 @@ class Problem:
         if (inputs := getattr(model, "feature_names_in_", None)) is not None:
             require_columns(rows, list(inputs), "an input of the model")
         sample = _sample(data, rows, rules.random_state)
-        self.judge = Judge(
+        asked = UserModel(
             model, sample, **meaning, not_inputs=rules.ignore, perhaps_inputs=rules.fixed
         )
+        self.judge = Judge(asked, meaning["favorable"], meaning["threshold"])
         matters = {*(self.judge.inputs or sample.columns), *nodes(rules.scm), *rules.fixed}
         names = sorted(matters.intersection(sample.columns).difference(rules.ignore), key=str)
         features = [column for name in names if (column := feature(name, rows, data, rules))]

@@ -1,6 +1,5 @@
 """Whether a model accepts rows, and by how much."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -30,26 +29,8 @@ class Judge:
     is_careful : whether every verdict comes from `predict`, even where the score looks clear.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        sample: Frame,
-        favorable: Any,
-        threshold: float | None,
-        lower_is_better: bool,
-        *,
-        not_inputs: Collection[str],
-        perhaps_inputs: Collection[str],
-    ) -> None:
-        self.model = UserModel(
-            model,
-            sample,
-            favorable,
-            threshold,
-            lower_is_better,
-            not_inputs=not_inputs,
-            perhaps_inputs=perhaps_inputs,
-        )
+    def __init__(self, model: UserModel, favorable: Any, threshold: float | None) -> None:
+        self.model = model
         self.inputs, self.outcome = self.model.inputs, self.model.outcome
         if not self.outcome.has_verdicts:
             raise InputError(

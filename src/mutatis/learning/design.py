@@ -9,6 +9,7 @@ from scipy import linalg
 from mutatis.arrays import Floats, Ints
 from mutatis.learning.pairs import PairSet
 from mutatis.pairwise.batches import batches, in_batches
+from mutatis.progress import reporting
 
 _MOST_HELD = 30_000_000  # numbers
 
@@ -104,7 +105,13 @@ def _whitening(moments: Floats) -> Floats:
 
 
 def _summed(work: Callable[[slice], Floats], count: int) -> Floats:
-    return reduce(np.add, map(work, batches(count)))
+    with reporting("Summing", enabled=False) as report:
+
+        def reported(part: slice) -> Floats:
+            report(f"{part.start:,} of {count:,} rows")
+            return work(part)
+
+        return reduce(np.add, map(reported, batches(count)))
 
 
 def _gram(rows: Floats, weights: Floats) -> Floats:

@@ -34,7 +34,7 @@ class EntropicMap(PointMap):
     debias : bool, default True
         A mean of partners shrinks toward the centre. This takes away the shrinking that the source
         has against itself, so that equal clouds give the identity.
-    n_jobs, device
+    n_jobs, device, progress
         As in `transport.solve`.
 
     Examples
@@ -48,6 +48,7 @@ class EntropicMap(PointMap):
     debias: bool = True
     n_jobs: int | None = None
     device: str = "cpu"
+    progress: bool = True
 
     def _fit(self, source: Cloud, target: Cloud) -> None:
         self.source_, self.target_ = source, target
@@ -73,6 +74,13 @@ class EntropicMap(PointMap):
         if (own, other) not in self._plans:
             (x, a), (y, b) = getattr(self, own), getattr(self, other)
             self._plans[own, other] = transport.sinkhorn(
-                x, y, a, b, epsilon=self.epsilon_, n_jobs=self.n_jobs, device=self.device
+                x,
+                y,
+                a,
+                b,
+                epsilon=self.epsilon_,
+                n_jobs=self.n_jobs,
+                device=self.device,
+                progress=self.progress,
             )
         return self._plans[own, other]

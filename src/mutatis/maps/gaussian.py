@@ -6,6 +6,7 @@ from mutatis.arrays import Floats
 from mutatis.maps.base import PointMap
 from mutatis.maps.clouds import Cloud
 
+POINTS_PER_AXIS = 5  # with fewer, covariances are mostly noise
 _RIDGE = 1e-9
 _ALIKE = 1e3  # a ratio of variances
 _ROUNDING = 1e-26  # a cloud with less of the other's variance is a single point

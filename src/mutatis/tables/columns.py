@@ -33,6 +33,22 @@ def label(value: Any) -> str:
     return str(value)
 
 
+def label_among(value: Any, labels: Sequence[str]) -> str:
+    """The one label that a user's value means, in any letter case and with 1 for True.
+
+    If there is none, it is the value's own label.
+    """
+    if (text := label(value)) in labels:
+        return text
+    alike = [each for each in labels if _spelling(each) == _spelling(text)]
+    return alike[0] if len(alike) == 1 else text
+
+
+def _spelling(text: str) -> str:
+    text = text.strip().casefold().removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

@@ -9,7 +9,7 @@ import numpy as np
 
 from mutatis.arrays import Floats, Ints, Mask
 from mutatis.errors import InputError
-from mutatis.tables.columns import Column, describe, label
+from mutatis.tables.columns import Column, describe, label_among
 from mutatis.tables.frames import Series, as_list, listing, suggestion
 
 OutcomeKind = Literal["score", "decision", "amount", "classes"]
@@ -125,18 +125,10 @@ def favorable_labels(column: Column, favorable: Any, lower_is_better: bool) -> t
 
 
 def _matching_label(column: Column, value: Any) -> str:
-    spellings = {_spelling(text): text for text in column.labels}
-    if label(value) in column.labels:
-        return label(value)
+    text = label_among(value, column.labels)
     # With a single level, everyone may simply have been refused.
-    if _spelling(label(value)) in spellings or len(spellings) == 1:
-        return spellings.get(_spelling(label(value)), label(value))
+    if text in column.labels or len(column.labels) == 1:
+        return text
     raise InputError(
-        f"{column.name!r} never has the favorable value {label(value)!r}. "
-        f"{suggestion(label(value), column.labels)}"
+        f"{column.name!r} never has the favorable value {text!r}. {suggestion(text, column.labels)}"
     )
-
-
-def _spelling(text: str) -> str:
-    text = text.strip().casefold().removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(text, text)

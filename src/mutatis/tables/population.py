@@ -1,7 +1,7 @@
 """A table made ready for comparison, in an order that depends on its contents alone."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,12 +13,11 @@ from mutatis.errors import InputError
 from mutatis.pairwise.batches import in_batches
 from mutatis.pairwise.duplicates import lots
 from mutatis.pairwise.hardware import Hardware
-from mutatis.tables import screening
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
+from mutatis.tables.features import Candidates, side_by_side
 from mutatis.tables.frames import Frame, as_list, require_columns
 from mutatis.tables.limits import (
-    MOST_FEATURES,
     check_group_count,
     check_group_values,
     check_size,
@@ -83,7 +82,8 @@ class Population:
 
         group, stratum = self.groups.codes(frame)[rows], self.strata.codes(frame)[rows]
         sampled_from = 0 if factors is None else factors[rows].sum()
-        columns, values = self._features(roles, rows, group, outcome[rows], model, sampled_from)
+        candidates = Candidates(frame, roles, rows, group, outcome[rows], model, sampled_from)
+        columns, values, self.uses = candidates.chosen(self.uses)
         identifiers = [
             frame.get_column(name) for name, use in self.uses.items() if use == "identifier"
         ]
@@ -219,7 +219,7 @@ class Population:
         """New rows, in their own order. An unknown group or stratum is NONE."""
         columns = self.encoder.columns
         require_columns(frame, [column.name for column in columns], "it was a feature in fit")
-        values = _matrix(
+        values = side_by_side(
             [column.read(frame.get_column(column.name)) for column in columns], len(frame)
         )
         return People(values, self.groups.codes(frame), self.strata.codes(frame))
@@ -257,62 +257,12 @@ class Population:
         check_group_count(self.groups, as_list(roles.group))
         return np.flatnonzero(usable)
 
-    def _features(
-        self,
-        roles: Roles,
-        rows: Ints,
-        group: Ints,
-        outcome: Floats,
-        model: UserModel | None,
-        sampled_from: float,
-    ) -> tuple[list[Column], Floats]:
-        columns, cells = [], []
-        for name in sorted(self.frame.columns, key=str):
-            chosen = self.uses.get(name) == "feature"
-            if name in self.uses and not chosen:
-                continue
-            if not chosen and roles.features is not None:
-                self.uses[name] = "left out: not among the features"
-                continue
-            if not chosen and model and model.inputs and name not in model.inputs:
-                self.uses[name] = "left out: not an input of the model"
-                continue
-            declared, order = (
-                name in as_list(roles.categorical),
-                (roles.ordered or {}).get(name, ()),
-            )
-            column = describe(self.frame.get_column(name), categorical=declared, order=order)
-            values = column.read(self.frame.get_column(name))[rows]
-            reason = screening.reason_to_leave_out(
-                column, values, trusted=chosen or declared, sampled_from=sampled_from
-            )
-            if reason == "identifier" and column.kind == "number" and model:
-                reason = None if model.reads(self.frame, name) else reason
-            if not reason and not chosen and model is None:
-                reason = screening.restatement(column, values, group, outcome)
-            if not reason and column.kind == "number" and screening.is_code(name):
-                column = describe(self.frame.get_column(name), categorical=True)
-                values = column.read(self.frame.get_column(name))[rows]
-            self.uses[name] = f"left out: {reason}" if reason else column.kind
-            if not reason:
-                columns.append(column)
-                cells.append(values)
-            if len(columns) > MOST_FEATURES:
-                raise InputError(f"The table has over {MOST_FEATURES:,} features. Choose fewer.")
-            require_room(len(rows), len(columns), "Reading these rows", "Use fewer columns")
-        self.uses = {name: self.uses[name] for name in sorted(self.uses, key=str)}
-        return columns, _matrix(cells, len(rows))
-
     def _renumber_groups(self, group: Ints, values: Floats, order: Ints) -> Ints:
         """Largest first, so that nothing depends on what the groups are called."""
         parts = weighted.members(group[order])
         ranked = sorted(parts, key=lambda g: (-len(parts[g]), values[order[parts[g]]].tobytes()))
         self.groups.keep(np.array(ranked))
         return np.argsort(ranked)[group]
-
-
-def _matrix(cells: Sequence[Floats], rows: int) -> Floats:
-    return np.column_stack(cells) if cells else np.empty((rows, 0))
 
 
 def read_weights(frame: Frame, name: str | None) -> Floats:

@@ -7,10 +7,9 @@ import numpy as np
 from mutatis.arrays import Ints
 from mutatis.causal.effects.study import Study
 from mutatis.causal.effects.terms import expand
-from mutatis.causal.levels import label_among
 from mutatis.errors import InputError
 from mutatis.tables import screening
-from mutatis.tables.columns import Column, describe
+from mutatis.tables.columns import Column, describe, label_among
 from mutatis.tables.frames import Frame, Series, as_list, listing, suggestion
 from mutatis.tables.limits import MOST_ROWS, check_size
 from mutatis.tables.outcomes import Outcome, read_outcome

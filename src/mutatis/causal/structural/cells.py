@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from pandas.api.types import is_list_like
 
 from mutatis.arrays import Floats
-from mutatis.causal.levels import label_among
 from mutatis.errors import InputError
-from mutatis.tables.columns import UNSEEN, Column, plain_cells
+from mutatis.tables.columns import UNSEEN, Column, label_among, plain_cells
 from mutatis.tables.frames import Series, listing, suggestion
 
 

@@ -114,7 +114,7 @@ def check_network(network: Network, cells: Cells, choices: Choices, seed: int) -
     order = np.lexsort([cells[name] for name in sorted(names, key=str)])
     cells = taken(cells, rng.permutation(order)[:_MOST_ROWS])
     known, nodes, noises = network.filled(cells), [], {}
-    with reporting("Checking the causal model") as report:
+    with reporting("Held-out fits") as report:
         for number, name in enumerate(names, 1):
             report(f"column {number} of {len(names)}")
             node, noises[name] = _held_out(network, name, cells[name], known, choices, seed, rng)

@@ -26,8 +26,10 @@ from mutatis.causal.structural.interventions import read_intervention
 from mutatis.causal.structural.mechanisms import Choices, require_mechanism
 from mutatis.causal.structural.network import Cells, Network
 from mutatis.errors import InputError
+from mutatis.progress import reporting
 from mutatis.tables.frames import Frame, Names, as_frame, as_list, listing, require_columns
 from mutatis.tables.limits import MOST_ROWS, check_size
+from mutatis.tables.roles import using_jobs
 
 _ROUNDING = 1e-6
 
@@ -69,6 +71,10 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         For a category column, its levels from lowest to highest.
     random_state : int, default 0
         Seeds every random choice.
+    n_jobs : int, optional
+        Threads for fitting; every core by default.
+    progress : bool, default True
+        Whether a long fit or check reports on standard error.
 
     Examples
     --------
@@ -85,6 +91,8 @@ class SCM(BaseEstimator):  # type: ignore[misc]
     categorical: Names = ()
     ordered: Mapping[str, Sequence[Any]] | None = None
     random_state: int = 0
+    n_jobs: int | None = None
+    progress: bool = True
 
     @property
     def graph(self) -> Parents:
@@ -127,7 +135,8 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         }
         cells = {name: column.read(frame.get_column(name)) for name, column in columns.items()}
         weights, seed = np.ones(len(frame)), whole_number("random_state", self.random_state, 0)
-        self.network_ = Network.fit(nodes, columns, cells, weights, self.choices(), seed)
+        with using_jobs(self.n_jobs), reporting("Fitting the causal model", self.progress):
+            self.network_ = Network.fit(nodes, columns, cells, weights, self.choices(), seed)
         self.feature_names_in_ = frame.columns
         self.integer_columns_ = [n for n in nodes if frame.get_column(n).dtype.is_integer()]
         self._model_row = frame[[0]][:, [frame.columns.index(name) for name in nodes]]
@@ -199,7 +208,8 @@ class SCM(BaseEstimator):  # type: ignore[misc]
         network, frame = self._network(), as_frame(table)
         require_columns(frame, network.graph, "it is in the graph")
         cells = {name: each.read(frame.get_column(name)) for name, each in network.columns.items()}
-        return check_network(network, cells, self.choices(), self.random_state)
+        with reporting("Checking the causal model", self.progress):
+            return check_network(network, cells, self.choices(), self.random_state)
 
     def _network(self) -> Network:
         if hasattr(self, "network_"):

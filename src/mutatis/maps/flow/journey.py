@@ -14,7 +14,7 @@ from mutatis.maps.flow.controls import spread_out
 from mutatis.maps.flow.dynamics import Dynamics
 from mutatis.maps.flow.legs import Leg, Straight, Stream, kernel_length
 from mutatis.maps.flow.streams import StreamFit
-from mutatis.maps.gaussian import GaussianMap
+from mutatis.maps.gaussian import POINTS_PER_AXIS, GaussianMap
 from mutatis.pairwise.hardware import Hardware
 from mutatis.pairwise.neighbours import nearest
 from mutatis.progress import Report
@@ -31,7 +31,6 @@ _MOST_WIDTHS = 6
 _WIDEST_RATIO = 1e4
 _WIDE_STEPS = 4
 _MOST_STRETCH = 1e3
-_POINTS_PER_AXIS = 5  # with fewer, covariances are mostly noise
 _MOST_CONTROLS, _MOST_CONTROLS_IN_HIGH_DIMENSION = 20_000, 300
 _HANDOVER = 0.1  # a wide stream stops at this tolerance, as the next one mends what it leaves
 
@@ -161,7 +160,7 @@ def _stretch(source: Cloud, target: Cloud) -> Floats:
     dimension = source.points.shape[1]
     sizes = [np.trace(cloud.covariance()) for cloud in (source, target)]
     ratio = math.sqrt(sizes[1] / sizes[0]) if min(sizes) > 0 else 1.0
-    if min(len(source.points), len(target.points)) < _POINTS_PER_AXIS * dimension or not min(sizes):
+    if min(len(source.points), len(target.points)) < POINTS_PER_AXIS * dimension or not min(sizes):
         return ratio * np.eye(dimension)
     matrix = GaussianMap().fit_clouds(source, target).matrix_
     values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)

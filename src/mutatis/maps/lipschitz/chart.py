@@ -8,9 +8,15 @@ from scipy.linalg import eigvalsh
 from mutatis.arrays import Floats
 from mutatis.maps.auto import FEWEST_TO_CHOOSE
 from mutatis.maps.clouds import Cloud
-from mutatis.maps.gaussian import GaussianMap, ScaleMap, ShiftMap, covariances, matrix_power
+from mutatis.maps.gaussian import (
+    POINTS_PER_AXIS,
+    GaussianMap,
+    ScaleMap,
+    ShiftMap,
+    covariances,
+    matrix_power,
+)
 
-_POINTS_PER_AXIS = 5
 _FLAT = 1e-6  # of the two clouds' variance in one direction
 _ROUNDING = 1e-14  # of the largest variance
 _NARROWEST = 0.1  # of the largest spread
@@ -29,7 +35,7 @@ def affine_start(source: Cloud, target: Cloud) -> GaussianMap:
     clouds[1] = Cloud(clouds[1].points / growth, target.weights)
     own, other = covariances(*clouds)
     # Where only the source is flat, the Gaussian map would fling new points far away.
-    sound = count >= _POINTS_PER_AXIS * dimension and eigvalsh(own, own + other)[0] > _FLAT
+    sound = count >= POINTS_PER_AXIS * dimension and eigvalsh(own, own + other)[0] > _FLAT
     start = (GaussianMap() if sound else ScaleMap()).fit_clouds(*clouds)
     start.source_mean_, start.target_mean_ = source.mean(), target.mean()
     start.matrix_ = growth * start.matrix_

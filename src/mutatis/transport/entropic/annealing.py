@@ -9,7 +9,7 @@ from mutatis.arguments import whole_number
 from mutatis.arrays import Floats
 from mutatis.errors import SolverError
 from mutatis.progress import Report
-from mutatis.transport.entropic.dual import Kernel, Setting, Solution, precision, solutions
+from mutatis.transport.entropic.dual import Kernel, Potentials, Setting, precision, solutions
 from mutatis.transport.entropic.measures import Measure
 
 _COOLING = 4.0
@@ -22,7 +22,7 @@ _DOUBLE_ROUNDING = 2.0**-52
 
 
 @dataclass
-class Solver:
+class Annealer:
     setting: Setting
     max_sweeps: int
     report: Report
@@ -31,7 +31,7 @@ class Solver:
     def __post_init__(self) -> None:
         whole_number("`max_sweeps`", self.max_sweeps, 1)
 
-    def solve(self, x: Measure, y: Measure, g: Floats | None = None) -> Solution:
+    def solve(self, x: Measure, y: Measure, g: Floats | None = None) -> Potentials:
         """Start from `g` if it is any good. `x is y` is solved as a symmetric problem."""
         self.sweeps = 0
         self._require_digits(x, y)
@@ -81,8 +81,8 @@ class Solver:
         return Kernel(y.points, x, setting, precision(y, x, f, setting)).respond(f)[0]
 
     def _finish(
-        self, x: Measure, y: Measure, g: Floats, f: Floats | None, best: Solution | None = None
-    ) -> Solution:
+        self, x: Measure, y: Measure, g: Floats, f: Floats | None, best: Potentials | None = None
+    ) -> Potentials:
         setting = self.setting
         best = best or self._run(x, y, g, f, setting)
         if not best.residual <= setting.tolerance:  # perhaps singles could not see the way on
@@ -104,7 +104,7 @@ class Solver:
         setting: Setting,
         most: float = math.inf,
         give_up: float = math.inf,
-    ) -> Solution:
+    ) -> Potentials:
         last = min(self.max_sweeps, self.sweeps + most)
         for found in solutions(x, y, g, setting, f, self._count):
             self.report(f"epsilon {setting.epsilon:.3g}, marginals off by {found.residual:.1e}")

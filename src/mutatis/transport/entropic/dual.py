@@ -57,7 +57,7 @@ class Setting:
         return np.minimum(-potential / self.penalty, _HUGE_EXPONENT)
 
 
-class Solution(NamedTuple):
+class Potentials(NamedTuple):
     f: Floats
     g: Floats
     value: float
@@ -114,7 +114,7 @@ def precision(x: Measure, y: Measure, g: Floats, setting: Setting) -> Any:
 
 def solutions(
     x: Measure, y: Measure, g: Floats, setting: Setting, f: Floats | None, count: Callable[[], None]
-) -> Iterator[Solution]:
+) -> Iterator[Potentials]:
     """Ever better ones, from the potential `g`. An `f` near its response saves a little time.
 
     L-BFGS climbs the dual over g, with Sinkhorn's step as its preconditioner. Between two
@@ -138,7 +138,7 @@ def solutions(
         excess = received - wanted
         value = setting.worth(x.masses, f) + setting.worth(y.masses, g)
         value -= epsilon * (received.sum() - both)
-        solution = Solution(f, g, value, float(np.abs(excess).sum() / max(wanted.sum(), least)))
+        solution = Potentials(f, g, value, float(np.abs(excess).sum() / max(wanted.sum(), least)))
         ratios = np.clip(excess / wanted, _FAINTEST - 1, 1 / _TINY) + 1e-13
         steps = setting.damping / sides * np.log1p(ratios) / (ratios * wanted)
         return Point(position, -value / epsilon / sides, excess, steps.__mul__, solution)

@@ -16,13 +16,13 @@ from mutatis.pairwise.gaussian.formulas import SLOPE
 from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import reporting
 from mutatis.transport.checks import as_clouds, as_points, as_weights, positive, require_sweepable
-from mutatis.transport.entropic.annealing import Solver
+from mutatis.transport.entropic.annealing import Annealer
 from mutatis.transport.entropic.measures import Measure
 from mutatis.transport.entropic.plans import (
     MAX_SWEEPS,
     TOLERANCE,
     EntropicPlan,
-    Side,
+    Marginal,
     checked_setting,
     side,
 )
@@ -82,14 +82,14 @@ class EntropicCost(Loss):
 
     def _evaluate(self, x: Floats, weights: ArrayLike | None, slope: bool) -> tuple[float, Any]:
         with reporting("Solving entropic transport", self._progress) as report:
-            solver = Solver(self._setting, self._max_sweeps, report)
+            solver = Annealer(self._setting, self._max_sweeps, report)
             own = side(x, weights, "x_weights", self._setting)
             plan = EntropicPlan.between(own, self._y, solver, self._start)
             self._start = plan.start_for(self._y)
             return self._corrected(plan, own, solver, slope)
 
     def _corrected(
-        self, plan: EntropicPlan, x: Side, solver: Solver, slope: bool
+        self, plan: EntropicPlan, x: Marginal, solver: Annealer, slope: bool
     ) -> tuple[float, Any]:
         return plan.cost, plan.gradient if slope else None
 
@@ -108,7 +108,7 @@ class SinkhornDivergence(EntropicCost):
     _inner_start: Floats = np.zeros(0)
 
     def _corrected(
-        self, plan: EntropicPlan, x: Side, solver: Solver, slope: bool
+        self, plan: EntropicPlan, x: Marginal, solver: Annealer, slope: bool
     ) -> tuple[float, Any]:
         if self._own_cost is None:
             self._own_cost = EntropicPlan.between(self._y, self._y, solver).cost

@@ -16,8 +16,8 @@ from mutatis.pairwise.duplicates import lots
 from mutatis.pairwise.hardware import Hardware
 from mutatis.progress import reporting
 from mutatis.transport.checks import as_clouds, as_points, as_weights, positive, require_sweepable
-from mutatis.transport.entropic.annealing import Solver
-from mutatis.transport.entropic.dual import Kernel, Setting, Solution, precision
+from mutatis.transport.entropic.annealing import Annealer
+from mutatis.transport.entropic.dual import Kernel, Potentials, Setting, precision
 from mutatis.transport.entropic.measures import Measure
 
 TOLERANCE = 1e-4
@@ -28,7 +28,7 @@ _FARTHEST = 1e7  # in blurs; its square must leave a double some digits
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Marginal:
     """A measure as the solver gets it, and how to return to the caller's rows and place."""
 
     measure: Measure
@@ -36,7 +36,7 @@ class Side:
     count: int
 
     @classmethod
-    def of(cls, points: Floats, weights: Floats, balanced: bool) -> "Side":
+    def of(cls, points: Floats, weights: Floats, balanced: bool) -> "Marginal":
         """A balanced plan is the same wherever each side sits, and simplest with both centred."""
         if not balanced:
             return cls(Measure.of(points, weights), np.zeros(points.shape[1]), len(points))
@@ -66,13 +66,15 @@ class EntropicPlan:
     cost: float
     residual: float
     sweeps: int
-    _x: Side = field(repr=False)
-    _y: Side = field(repr=False)
-    _solution: Solution = field(repr=False)
+    _x: Marginal = field(repr=False)
+    _y: Marginal = field(repr=False)
+    _solution: Potentials = field(repr=False)
     _setting: Setting = field(repr=False)
 
     @classmethod
-    def between(cls, x: Side, y: Side, solver: Solver, g: Floats | None = None) -> "EntropicPlan":
+    def between(
+        cls, x: Marginal, y: Marginal, solver: Annealer, g: Floats | None = None
+    ) -> "EntropicPlan":
         if x is not y:
             _require_contrast(x, y, solver.setting.epsilon)
         found = solver.solve(x.measure, y.measure, g)
@@ -128,14 +130,14 @@ class EntropicPlan:
         plan = np.exp(exponents + np.log(x.masses)[:, None] + np.log(y.masses))
         return self._x.in_order(self._y.in_order(plan.T).T)
 
-    def start_for(self, y: Side) -> Floats:
+    def start_for(self, y: Marginal) -> Floats:
         """This plan's g, extended to the points of a similar problem."""
         if y is self._y:
             return self._solution.g
         kernel = Kernel(y.measure.points, self._x.measure, self._setting, np.float64)
         return kernel.respond(self._solution.f)[0]
 
-    def _kernel(self, points: ArrayLike) -> tuple[Side, Kernel]:
+    def _kernel(self, points: ArrayLike) -> tuple[Marginal, Kernel]:
         points, centre = as_points(points, "points"), self._x.centre
         if points.shape[1] != len(centre):
             raise InputError(
@@ -148,13 +150,13 @@ class EntropicPlan:
                 f"Point {far.argmax()} is so far from the plan's that rounding hides its partners. "
                 "Correct it, or leave it out."
             )
-        asked = Side(Measure.of(points - centre, np.ones(len(points))), centre, len(points))
+        asked = Marginal(Measure.of(points - centre, np.ones(len(points))), centre, len(points))
         kernel = Kernel(asked.measure.points, self._y.measure, self._setting, np.float64)
         kernel.respond(self._solution.g)
         return asked, kernel
 
 
-def _require_contrast(x: Side, y: Side, epsilon: float) -> None:
+def _require_contrast(x: Marginal, y: Marginal, epsilon: float) -> None:
     """The cost is rounded to a share of epsilon, so the distances must not vanish beside it."""
     first, second = (side.centre + side.measure.mean for side in (x, y))
     typical = x.measure.variance + y.measure.variance + ((first - second) ** 2).sum()
@@ -222,7 +224,7 @@ def sinkhorn(
         if start is not None and start._y.centre.shape != sides[1].centre.shape:
             raise InputError("`start` is a plan between points of another dimension.")
         g = None if start is None else start.start_for(sides[1])
-        return EntropicPlan.between(*sides, Solver(setting, max_sweeps, report), g)
+        return EntropicPlan.between(*sides, Annealer(setting, max_sweeps, report), g)
 
 
 def checked_setting(
@@ -239,6 +241,6 @@ def checked_setting(
     )
 
 
-def side(points: Floats, weights: ArrayLike | None, name: str, setting: Setting) -> Side:
+def side(points: Floats, weights: ArrayLike | None, name: str, setting: Setting) -> Marginal:
     masses = as_weights(weights, len(points), name) / (len(points) if weights is None else 1)
-    return Side.of(points, masses, math.isinf(setting.penalty))
+    return Marginal.of(points, masses, math.isinf(setting.penalty))
