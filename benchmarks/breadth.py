@@ -257,7 +257,7 @@ FEATURES = {
         "audit model": Feature(audit_model, SHAPES, LARGE, SMALL),
         "audit with a reference": Feature(audit_with_reference, ("groups",), 0, LARGE),
         "audit on processes": Feature(audit_on_processes, ("groups", "strata"), 0, MEDIUM),
-        "save report": Feature(save_report, ("plain", "columns", "groups"), MEDIUM, 0),
+        "save report": Feature(save_report, ("plain", "columns", "groups"), MEDIUM, SMALL),
         "counterfactuals": Feature(counterfactuals, SHAPES, LARGE, MEDIUM),
         "pairs of new rows": Feature(new_pairs, PLAIN, LARGE, 0),
         "nearest model": Feature(partial(counterfactuals, kind="Nearest"), PLAIN, LARGE, 0),
@@ -266,8 +266,8 @@ FEATURES = {
         "frontier": Feature(frontier, SHAPES, LARGE, SMALL),
         "predict": Feature(predict, UNGROUPED, LARGE, MEDIUM),
         "save and load": Feature(save_and_load, UNGROUPED, LARGE, MEDIUM),
-        "recourse": Feature(recourse, UNGROUPED, LARGE, SMALL),
-        "effect": Feature(effect, SHAPES, LARGE, SMALL),
+        "recourse": Feature(recourse, UNGROUPED, LARGE, MEDIUM),
+        "effect": Feature(effect, SHAPES, LARGE, MEDIUM),
         "scm": Feature(scm, SHAPES, LARGE, MEDIUM),
         **{
             f"{name}Map": Feature(point_map(f"{name}Map"), CLOUDS, LARGE, MEDIUM)

@@ -47,6 +47,19 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
+def openmp_threads(count: int | None) -> AbstractContextManager[object]:
+    """Limit scikit-learn's trees. OpenMP keeps a limit for each thread, so a lane sets its own."""
+    return _openmp().limit(limits=count)
+
+
+@cache
+def _openmp() -> Any:
+    import sklearn  # noqa: F401  (it brings the OpenMP)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
 def run_in_lanes(
     work: Callable[[int, Task], Result], tasks: Sequence[Task], lanes: int
 ) -> list[Result]:

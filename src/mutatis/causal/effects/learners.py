@@ -21,12 +21,14 @@ from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from mutatis.arrays import Floats, Ints, Mask
+from mutatis.jobs import openmp_threads, thread_count
 from mutatis.progress import reporting
 from mutatis.spreading import spread
 from mutatis.tables.codes import NumberCode
 
 _FOLDS = 5
 _MANY_ROWS = 50_000  # from here on, half of the rows are enough to learn from
+_FEW_CELLS = 80_000  # under this, fits are mostly Python, which threads slow down
 _MOST_TRAINING_CELLS = 2_000_000
 _BLOCK_ROWS = 20_000
 _MOST_PRODUCT_TERMS = 16
@@ -110,21 +112,33 @@ class CrossFit:
 
     def _held_out(self, name: str, values: Floats, among: Mask, learners: list[Learner]) -> Floats:
         held_out, folds = np.empty((len(values), len(learners))), range(self.folds.max() + 1)
-        threads = 1 if len(values) < _MANY_ROWS else None  # on few rows, threads only wait
-        with reporting(f"Modelling the {name}"), threadpool_limits(threads):
-            found = spread(partial(self._fold, values, among, learners), folds, "Part")
+        # On few rows a model's own threads only wait, so they go to whole folds.
+        threads = 1 if len(values) < _MANY_ROWS else None
+        lanes = thread_count(None) if threads and self.points.size > _FEW_CELLS else 1
+        work = partial(self._fold, values, among, learners, threads)
+        # Threads that each set and restore the filters of warnings can leave one behind.
+        with (
+            reporting(f"Modelling the {name}"),
+            threadpool_limits(threads),
+            warnings.catch_warnings(),
+        ):
+            found = spread(work, folds, "Part", lanes=lanes)
         for fold, predictions in enumerate(found):
             held_out[self.folds == fold] = predictions
         return held_out.clip(values.min(), values.max())
 
-    def _fold(self, values: Floats, among: Mask, learners: list[Learner], fold: int) -> Floats:
+    def _fold(
+        self, values: Floats, among: Mask, learners: list[Learner], threads: int | None, fold: int
+    ) -> Floats:
         training = self._training_rows(among & (self.folds != fold))
         wanted, columns = np.flatnonzero(self.folds == fold), []
-        for model, features, most in learners:
-            rows = training[:most]
-            fitted = clone(model).fit(features(self.points[rows]), values[rows])
-            blocks = np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS)
-            columns.append(np.hstack([_predict(fitted, features(self.points[b])) for b in blocks]))
+        blocks = np.array_split(wanted, 1 + len(wanted) // _BLOCK_ROWS)
+        with openmp_threads(threads):
+            for model, features, most in learners:
+                rows = training[:most]
+                fitted = clone(model).fit(features(self.points[rows]), values[rows])
+                found = [_predict(fitted, features(self.points[block])) for block in blocks]
+                columns.append(np.hstack(found))
         return np.column_stack(columns)
 
     def _training_rows(self, allowed: Mask) -> Ints:

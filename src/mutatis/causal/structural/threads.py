@@ -2,12 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any
 
 from mutatis.causal.structural.graph import Parents
 from mutatis.causal.structural.laws import Law
-from mutatis.jobs import run_in_lanes, serial_blas, thread_count
+from mutatis.jobs import openmp_threads, run_in_lanes, serial_blas, thread_count
 
 
 def waves(graph: Parents, incomplete: set[str]) -> Iterator[list[str]]:
@@ -30,16 +28,9 @@ def fit_together(
         return {name: fit(0, name) for name in names}
 
     def limited(lane: int, name: str) -> Law:
-        with _openmp().limit(limits=threads // lanes):  # OpenMP keeps a limit for each thread
+        with openmp_threads(threads // lanes):
             return fit(lane, name)
 
     # Threads that each set and restore the filters of warnings can leave one behind.
     with warnings.catch_warnings(), serial_blas():
         return dict(zip(names, run_in_lanes(limited, names, lanes), strict=True))
-
-
-@cache
-def _openmp() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
