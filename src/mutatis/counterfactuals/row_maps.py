@@ -17,7 +17,7 @@ from mutatis.tables.population import Population
 
 _MOST_FITTED = 50_000
 _MOST_HASHED = 40
-_BATCH_CELLS = 4_000_000
+_BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000
 
 
 class RowMap:
@@ -75,7 +75,8 @@ class RowMap:
     def __call__(self, values: Floats, draws: Ints) -> Floats:
         """`draws`, of shape (k, rows), says which of its outcomes each row gets, k times over."""
         moved = np.empty((len(draws), *values.shape))
-        for part in batches(len(values), 1 + _BATCH_CELLS // (len(draws) * self.encoder.width)):
+        most = min(_BATCH_ROWS, _BATCH_CELLS // self.encoder.width)
+        for part in batches(len(values), 1 + most // len(draws)):
             moved[:, part] = self._moved(values[part], draws[:, part])
         return moved
 

@@ -55,7 +55,7 @@ class Network:
             cases = Cases(columns[name], inputs, cells[name], causes, weights, seed)
             return fit_law(choices, _without_gaps(cases))
 
-        with reporting("Mechanisms") as report:
+        with reporting("Fitting mechanisms") as report:
             for wave in waves(graph, incomplete):
                 slow = [name for name in wave if graph[name] and choices.has_estimator(name)]
                 laws = fit_together(fit, slow, n_jobs)
