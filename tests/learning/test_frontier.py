@@ -104,3 +104,12 @@ def test_the_reference_figures_of_the_law_school_table(data_dir):
     assert found.epsilon == pytest.approx(0.521940, abs=1e-6)
     assert found.fair[0].performance.value == pytest.approx(0.8131, abs=2e-4)
     assert found.fair[0].ks_distance == pytest.approx(0.1361, abs=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_small_group_is_on_both_sides_of_the_split(seed):
+    table = TRAIN[:300].assign(g=["rare"] * 2 + ["a", "b"] * 149)
+    model = FairClassifier(group="g", use_group=True, random_state=seed)
+    found = frontier(model, table, np.resize([0, 1, 1], 300), strengths=[], flips=False)
+    assert set(found.points[0].group_means) == {"a", "b", "rare"}
+    assert len(found.baseline("unpenalised").model.predict(table[:2])) == 2

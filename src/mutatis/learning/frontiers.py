@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 
+from mutatis.arrays import Ints
 from mutatis.errors import InputError
 from mutatis.findings import Measured
 from mutatis.learning.estimators import FairEstimator, require_estimator
@@ -17,11 +18,12 @@ from mutatis.learning.evaluation import HeldOut
 from mutatis.learning.examples import Examples
 from mutatis.learning.predictor import Predictor
 from mutatis.learning.settings import require_amount, require_choice
-from mutatis.learning.training import Training
+from mutatis.learning.training import Training, unfitted_model
 from mutatis.progress import reporting
 from mutatis.spreading import spread
 from mutatis.tables.columns import label
 from mutatis.tables.frames import as_list, listing
+from mutatis.tables.partitions import Partition
 
 Kind = Literal["constant", "unpenalised", "zafar", "fair"]
 
@@ -168,7 +170,8 @@ def frontier(
     strengths, raw_lambdas : list of float, optional
         One or the other. By default, 11 strengths that double from 1/8 to 128.
     held_out : float or (X, y), default 0.33
-        The share of the rows to hold out at random, or other rows to measure on.
+        The share of the rows to hold out at random, or other rows to measure on. A group of two or
+        more always has a row on each side.
     favorable : optional
         The class whose rate is compared. Of 0 and 1, -1 and 1, or False and True, it is the second.
     flips : bool, default True
@@ -259,7 +262,20 @@ def _split(
     train, test = train_test_split(
         np.arange(len(examples.frame)), test_size=held_out, random_state=estimator.random_state
     )
+    model = unfitted_model(estimator, examples.frame)
+    model.assigned(examples.frame, {})  # refuses a column that the table lacks
+    groups = Partition(examples.frame, as_list(model.group), model.cuts or {}).codes(examples.frame)
+    # By chance, a small group could be missing from training, or from every figure.
+    test, train = _share_groups(test, train, groups, keep=0)
+    train, test = _share_groups(train, test, groups, keep=1)
     return examples.take(train), examples.take(test)
+
+
+def _share_groups(giver: Ints, taker: Ints, groups: Ints, keep: int) -> tuple[Ints, Ints]:
+    """Hand over a row of each group that the taker lacks, if the giver then has `keep` left."""
+    found, firsts, counts = np.unique(groups[giver], return_index=True, return_counts=True)
+    moving = firsts[(counts > keep) & ~np.isin(found, groups[taker])]
+    return np.delete(giver, moving), np.append(taker, giver[moving])
 
 
 def _favorable_position(classes: Any, favorable: Any) -> int | None:

@@ -175,10 +175,14 @@ class Training:
 
 
 def fitted_model(settings: Settings, frame: Frame) -> CounterfactualModel:
+    return unfitted_model(settings, frame).fit(frame.to_native())
+
+
+def unfitted_model(settings: Settings, frame: Frame) -> CounterfactualModel:
     model = settings._counterfactual_model()
     if not as_list(model.group) and GIVEN_GROUP in frame.columns:
         model.set_params(group=GIVEN_GROUP)
-    return model.fit(frame.to_native())
+    return model
 
 
 def _loss(targets: Floats, are_classes: bool) -> tuple[Floats | None, Loss]:
