@@ -149,7 +149,9 @@ class TransportCounterfactuals(CounterfactualModel):
             return self._drawn(people.take(members[part]), target, numbers)
 
         draws = Draws(count, rows)
-        if len(members) * count * people.values.shape[1] <= _MOST_STORED_CELLS:
+        # Only the fitted people's rows are asked for again, to be shown.
+        cells = len(members) * count * people.values.shape[1]
+        if evidence.population is self.population_ and cells <= _MOST_STORED_CELLS:
             draws = Draws.stored(draws.every(slice(0, len(members))))
         return Question(evidence, members, draws, target)
 
