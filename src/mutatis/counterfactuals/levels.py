@@ -96,9 +96,6 @@ class LevelCoupling:
         kept, labels = distinct_rows(cells)
         split = len(own.values)
         self._levels = cells[kept]
-        rows = np.zeros((len(kept), own.values.shape[1]))
-        rows[:, columns] = self._levels
-        self._points = encoder.encode(rows, columns)
         self.own_labels, self.other_labels = labels[:split], labels[split:]
         self.masses = [
             np.asarray(np.bincount(side, sample.weights, len(kept)), np.float64)
@@ -133,6 +130,12 @@ class LevelCoupling:
             points = self.encoder.encode(values[new], self.columns)
             found[new] = closest(points, self._points[held], Hardware())
         return held[found]
+
+    @cached_property
+    def _points(self) -> Floats:
+        rows = np.zeros((len(self._levels), len(self.encoder.columns)))
+        rows[:, self.columns] = self._levels
+        return self.encoder.encode(rows, self.columns)
 
     @cached_property
     def _plan(self) -> sparse.csr_array:

@@ -109,9 +109,10 @@ class TransportCounterfactuals(CounterfactualModel):
     def _drawn(self, people: People, target: int, draws: Ints) -> Floats:
         """For (k, people) numbers of draws, the (k, people, features) values."""
         values = np.tile(people.values, (len(draws), 1, 1))
-        cells = [cell for cell in self._matched_cells(people, target) if cell[0] != target]
-        self._fit_maps(_checked([(group, stratum, target) for group, stratum, _ in cells]))
-        for group, stratum, positions in cells:
+        self._fit_maps(self._cells(people, target))
+        for group, stratum, positions in self._matched_cells(people, target):
+            if group == target:
+                continue
             own = people.values[positions]
             if self.rule == "thesis":
                 values[:, positions] = self._moved_like_nearest(own, group, stratum, target)
@@ -128,7 +129,7 @@ class TransportCounterfactuals(CounterfactualModel):
         cells: list[Cell] = []
         for pair in pairs:
             cells += self._member_cells(*pair)
-            _checked(cells)
+            _check_cells(cells)
         self._solve_plans(cells)
         self._fit_maps(cells)
 
@@ -168,9 +169,9 @@ class TransportCounterfactuals(CounterfactualModel):
 
     def _cells(self, people: People, target: int) -> list[Cell]:
         matched = self._matched_cells(people, target)
-        return _checked(
-            [(group, stratum, target) for group, stratum, _ in matched if group != target]
-        )
+        cells = [(group, stratum, target) for group, stratum, _ in matched if group != target]
+        _check_cells(cells)
+        return cells
 
     def _member_cells(self, group: int, target: int) -> list[Cell]:
         return self._cells(self.population_.people.take(self.population_.members(group)), target)
@@ -270,10 +271,9 @@ class TransportCounterfactuals(CounterfactualModel):
         return moved
 
 
-def _checked(cells: list[Cell]) -> list[Cell]:
+def _check_cells(cells: list[Cell]) -> None:
     if len(cells) > MOST_MAPS:
         raise InputError(
             f"Each two groups need a map in each stratum, which makes over {MOST_MAPS:,} maps. "
             "Hold fewer columns, cut them into wider bands, or compare fewer groups."
         )
-    return cells

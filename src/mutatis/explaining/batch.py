@@ -5,20 +5,21 @@ from functools import cached_property
 import numpy as np
 
 from mutatis.arrays import Floats, Ints, Mask
-from mutatis.explaining.candidates import Writer, gathered, read
+from mutatis.explaining.candidates import Writer, gathered
 from mutatis.explaining.problem import Problem
 from mutatis.explaining.search import diverse
 from mutatis.explaining.space import Space
 from mutatis.explaining.trials import Trials
 from mutatis.progress import Report
 from mutatis.tables.columns import describe, differ
+from mutatis.tables.features import read_cells
 from mutatis.tables.frames import Frame
 
 
 class Batch:
     def __init__(self, problem: Problem, people: Frame, report: Report) -> None:
         self.problem, self.people, self.report = problem, people, report
-        self.cells = read(people, problem.columns)
+        self.cells = read_cells(people, problem.columns)
         axes, rules = problem.axes, problem.rules
         own = self.cells[:, : len(axes)]
         self.writer = Writer(people, problem.columns[: len(axes)])
@@ -66,7 +67,7 @@ class Batch:
             if problem.rules.count_consequences:
                 extra = (self.space.costs(who, final) - self.space.costs(who, values)).sum(axis=1)
         if problem.rules.plausibility is not None and len(rows := np.flatnonzero(valid)):
-            distances = problem.peers.remoteness(read(frame[rows], problem.columns))
+            distances = problem.peers.remoteness(read_cells(frame[rows], problem.columns))
             valid[rows] = distances <= self._furthest[who[rows]]
         return valid, margins, extra
 

@@ -63,8 +63,3 @@ def with_room(frame: Frame, axes: Sequence[Axis]) -> Frame:
 
 def gathered(frame: Frame, rows: Ints) -> Frame:
     return nw.maybe_reset_index(frame[rows])
-
-
-def read(frame: Frame, columns: Sequence[Column]) -> Floats:
-    cells = [column.read(frame.get_column(column.name)) for column in columns]
-    return np.reshape(cells, (len(columns), len(frame))).T.copy()

@@ -7,13 +7,13 @@ import numpy as np
 
 from mutatis.errors import InputError
 from mutatis.explaining.axes import MOST_COLUMNS, axis, feature
-from mutatis.explaining.candidates import read
 from mutatis.explaining.codes import read_as_categories
 from mutatis.explaining.consequences import Consequences, nodes
 from mutatis.explaining.peers import Peers
 from mutatis.explaining.rules import Rules
 from mutatis.explaining.search import SCATTERED
 from mutatis.explaining.verdicts import Judge
+from mutatis.tables.features import read_cells
 from mutatis.tables.frames import Frame, listing, require_columns
 from mutatis.tables.models import UserModel
 
@@ -50,7 +50,7 @@ class Problem:
         self.axes = [axis(column, rows, data, rules) for column in moving]
         names = [column.name for column in moving]
         self.consequences = Consequences(rules.scm, names, rules.indirect, rows.columns)
-        self.peers = Peers(self.columns, read(sample, self.columns), self.judge.accepted)
+        self.peers = Peers(self.columns, read_cells(sample, self.columns), self.judge.accepted)
         self.budget = rules.budget or max(_BUDGET, _BUDGET_PER_COLUMN * len(moving))
         probes = max(SCATTERED, 3 * sum(len(axis.landmarks) + 2 for axis in self.axes))
         # Each call of the model has a fixed cost for each column, so wide rows get more room.

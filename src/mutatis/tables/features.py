@@ -1,5 +1,6 @@
 """Which columns count towards how alike two people are, and their cells."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ class Candidates:
             if len(columns) > MOST_FEATURES:
                 raise InputError(f"The table has over {MOST_FEATURES:,} features. Choose fewer.")
             require_room(len(self.rows), len(columns), "Reading these rows", "Use fewer columns")
-        return columns, side_by_side(cells, len(self.rows)), uses
+        return columns, _side_by_side(cells, len(self.rows)), uses
 
     def _exclusion(self, name: str) -> str | None:
         if self.roles.features is not None:
@@ -69,5 +70,10 @@ class Candidates:
         return column, values, reason
 
 
-def side_by_side(cells: list[Floats], rows: int) -> Floats:
+def read_cells(frame: Frame, columns: Sequence[Column]) -> Floats:
+    cells = [column.read(frame.get_column(column.name)) for column in columns]
+    return _side_by_side(cells, len(frame))
+
+
+def _side_by_side(cells: list[Floats], rows: int) -> Floats:
     return np.column_stack(cells) if cells else np.empty((rows, 0))

@@ -15,7 +15,7 @@ from mutatis.pairwise.duplicates import lots
 from mutatis.pairwise.hardware import Hardware
 from mutatis.tables.columns import Column, describe, differ
 from mutatis.tables.encoding import Encoder
-from mutatis.tables.features import Candidates, side_by_side
+from mutatis.tables.features import Candidates, read_cells
 from mutatis.tables.frames import Frame, as_list, require_columns
 from mutatis.tables.limits import (
     check_group_count,
@@ -219,9 +219,7 @@ class Population:
         """New rows, in their own order. An unknown group or stratum is NONE."""
         columns = self.encoder.columns
         require_columns(frame, [column.name for column in columns], "it was a feature in fit")
-        values = side_by_side(
-            [column.read(frame.get_column(column.name)) for column in columns], len(frame)
-        )
+        values = read_cells(frame, columns)
         return People(values, self.groups.codes(frame), self.strata.codes(frame))
 
     def write(self, frame: Frame, values: Floats, own: Floats, group: int) -> Frame:
